@@ -15,6 +15,8 @@ use crate::relay::read_past;
 
 /// A longer page is passed on unchanged.
 const MAX_PAGE_BYTES: usize = 4 << 20;
+/// So is one that would grow past this. Each link gains the prefix, whose length the client chooses.
+const MAX_REWRITTEN_BYTES: usize = 4 * MAX_PAGE_BYTES;
 /// Each attribute that holds a URL, with the elements in which it does.
 const URL_ATTRIBUTES: [(&str, &str); 15] = [
     ("action", "form"),
@@ -49,11 +51,10 @@ pub(super) async fn rewrite_page(response: Response<Chunks>, links: &Links<'_>) 
     }
     let (start, failure) = read_past(&mut body, MAX_PAGE_BYTES).await;
     let is_whole = failure.is_none() && start.len() <= MAX_PAGE_BYTES;
-    let Some(page) = is_whole.then(|| decoded(&start, &encoding)).flatten() else {
+    let Some(page) = is_whole.then(|| rewrite(&decoded(&start, &encoding)?, links)).flatten() else {
         let read = stream::iter([Ok(start.into())].into_iter().chain(failure.map(Err)));
         return Response::from_parts(head, if is_whole { read.boxed() } else { read.chain(body).boxed() });
     };
-    let page = rewrite(&page, links);
     head.headers.remove(CONTENT_ENCODING);
     head.headers.insert(CONTENT_LENGTH, page.len().into());
     Response::from_parts(head, stream::iter([Ok(Bytes::from(page))]).boxed())
@@ -70,18 +71,20 @@ fn decoded(bytes: &[u8], encoding: &str) -> Option<Vec<u8>> {
     (reader.take(MAX_PAGE_BYTES as u64 + 1).read_to_end(&mut page).ok()? <= MAX_PAGE_BYTES).then_some(page)
 }
 
-fn rewrite(page: &[u8], links: &Links) -> Vec<u8> {
+fn rewrite(page: &[u8], links: &Links) -> Option<Vec<u8>> {
     let (mut out, mut copied, mut scanner) = (Vec::with_capacity(page.len()), 0, Scanner { page, at: 0 });
     let is_among = |name: &[u8], names: &str| names.split(' ').any(|it| name.eq_ignore_ascii_case(it.as_bytes()));
     while let Some(element) = scanner.next_tag() {
         while let Some((name, value)) = scanner.next_attribute() {
-            if URL_ATTRIBUTES
-                .iter()
-                .any(|(attribute, elements)| is_among(name, attribute) && is_among(element, elements))
-                && let Some(url) = str::from_utf8(&page[value.clone()]).ok().and_then(|url| links.rewrite(url))
+            if URL_ATTRIBUTES.iter().any(|(attribute, elements)| {
+                name.eq_ignore_ascii_case(attribute.as_bytes()) && is_among(element, elements)
+            }) && let Some(url) = str::from_utf8(&page[value.clone()]).ok().and_then(|url| links.rewrite(url))
             {
                 out.extend([&page[copied..value.start], url.as_bytes()].concat());
                 copied = value.end;
+                if out.len() > MAX_REWRITTEN_BYTES {
+                    return None;
+                }
             }
         }
         if is_among(element, RAW_TEXT) {
@@ -89,7 +92,7 @@ fn rewrite(page: &[u8], links: &Links) -> Vec<u8> {
         }
     }
     out.extend(&page[copied..]);
-    out
+    Some(out)
 }
 
 /// `at` never passes the end of the page.
@@ -167,8 +170,18 @@ mod tests {
             "1 < 2 <a = ==\u{c}/ href=\"^/cut",
         ] {
             let page = marked.replace('^', "");
-            assert_eq!(str::from_utf8(&rewrite(page.as_bytes(), &links)).unwrap(), marked.replace('^', "/proxy"));
-            (0..page.len()).for_each(|end| assert!(rewrite(&page.as_bytes()[..end], &links).len() >= end));
+            assert_eq!(
+                str::from_utf8(&rewrite(page.as_bytes(), &links).unwrap()).unwrap(),
+                marked.replace('^', "/proxy")
+            );
+            (0..page.len()).for_each(|end| assert!(rewrite(&page.as_bytes()[..end], &links).unwrap().len() >= end));
         }
+    }
+
+    #[test]
+    fn a_long_prefix_cannot_make_a_small_page_huge() {
+        let links = Links { prefix: &"/0".repeat(1 << 15), hosts: ["", ""] };
+        let grown = |count| rewrite("<a href=/>".repeat(count).as_bytes(), &links).map(|page| page.len());
+        assert_eq!([grown(1), grown(1000)], [Some(10 + (1 << 16)), None]);
     }
 }
