@@ -89,6 +89,7 @@ impl Error {
                     names => format!("certificate is valid for {names}, not {}", expected.to_str()),
                 }
             }
+            Other(why) => why.to_string(),
             other => other.to_string(),
         };
         Error::new(format_args!("tls: failed to verify certificate: x509: {why}"))

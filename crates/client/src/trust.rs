@@ -58,6 +58,16 @@ pub(crate) struct Verifier {
 
 type Verified<T> = Result<T, rustls::Error>;
 
+impl Verifier {
+    /// Where any certificate will do, holding its key proves nothing, and the check would refuse X.509 v1.
+    fn unless_trusting_anyone(
+        &self,
+        check: impl FnOnce() -> Verified<HandshakeSignatureValid>,
+    ) -> Verified<HandshakeSignatureValid> {
+        if matches!(self.trust, Trust::Anyone) { Ok(HandshakeSignatureValid::assertion()) } else { check() }
+    }
+}
+
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
@@ -95,7 +105,7 @@ impl ServerCertVerifier for Verifier {
         leaf: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Verified<HandshakeSignatureValid> {
-        verify_tls12_signature(message, leaf, signature, &self.algorithms)
+        self.unless_trusting_anyone(|| verify_tls12_signature(message, leaf, signature, &self.algorithms))
     }
 
     fn verify_tls13_signature(
@@ -104,7 +114,7 @@ impl ServerCertVerifier for Verifier {
         leaf: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Verified<HandshakeSignatureValid> {
-        verify_tls13_signature(message, leaf, signature, &self.algorithms)
+        self.unless_trusting_anyone(|| verify_tls13_signature(message, leaf, signature, &self.algorithms))
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

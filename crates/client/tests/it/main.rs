@@ -9,6 +9,7 @@ use pintle_api::discovery_v1::EndpointSlice;
 use pintle_client::{Client, Config, Kubeconfig, Services, Trust, full, key_pair, resolve_service};
 use pintle_value::Value;
 use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair};
+use rustls::sign::CertifiedKey;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 fn yaml(text: &str) -> Value {
@@ -68,12 +69,18 @@ fn a_kubeconfig_that_cannot_be_honoured_is_refused() {
     }
 }
 
-/// Gets five bytes from a server whose self-signed certificate is its own authority, and expires in `year`.
-async fn get(host: &str, year: i32, limit: usize) -> String {
+/// A certificate that is its own authority and expires in `year`, as a bundle and with its key.
+fn self_signed(host: &str, year: i32) -> (Trust, CertifiedKey) {
     let (key, mut params) = (KeyPair::generate().unwrap(), CertificateParams::new([host.to_owned()]).unwrap());
     (params.is_ca, params.not_after) = (IsCa::Ca(BasicConstraints::Unconstrained), rcgen::date_time_ymd(year, 1, 1));
     let pem = params.self_signed(&key).unwrap().pem();
-    let pair = rustls::sign::SingleCertAndKey::from(key_pair(pem.as_bytes(), key.serialize_pem().as_bytes()).unwrap());
+    let pair = key_pair(pem.as_bytes(), key.serialize_pem().as_bytes()).unwrap();
+    (Trust::of_bundle(pem.as_bytes()).unwrap(), Arc::unwrap_or_clone(pair))
+}
+
+/// Gets five bytes from a server that shows `pair`.
+async fn get(trust: Trust, pair: CertifiedKey, limit: usize) -> String {
+    let pair = rustls::sign::SingleCertAndKey::from(pair);
     let tls = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into())
         .with_safe_default_protocol_versions()
         .unwrap()
@@ -87,8 +94,7 @@ async fn get(host: &str, year: i32, limit: usize) -> String {
         stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 5\r\n\r\nhello").await?;
         stream.read_to_end(&mut Vec::new()).await
     });
-    let client =
-        Client::new(&Config { trust: Trust::of_bundle(pem.as_bytes()).unwrap(), ..Config::default() }).unwrap();
+    let client = Client::new(&Config { trust, ..Config::default() }).unwrap();
     let answer = client.get(&url, Duration::from_secs(60), limit).await;
     answer.map_or_else(|error| error.to_string(), |body| String::from_utf8_lossy(&body).into())
 }
@@ -101,9 +107,30 @@ async fn a_certificate_in_the_bundle_needs_no_chain_but_its_name_and_dates() {
         ("127.0.0.1", 2000, 5, "certificate has expired or is not yet valid"),
         ("a.example", 3000, 5, "certificate is valid for a.example, not 127.0.0.1"),
     ] {
-        let answer = get(host, year, limit).await;
+        let (trust, pair) = self_signed(host, year);
+        let answer = get(trust, pair, limit).await;
         assert!(answer.ends_with(expected), "{answer}");
     }
+}
+
+#[tokio::test]
+async fn a_trusted_certificate_is_no_use_without_its_key() {
+    let ((trust, pair), (_, other)) = (self_signed("127.0.0.1", 3000), self_signed("127.0.0.1", 3000));
+    let answer = get(trust, CertifiedKey::new(pair.cert, other.key), 5).await;
+    assert!(answer.contains("failed to verify certificate"), "{answer}");
+}
+
+#[tokio::test]
+async fn a_server_that_is_not_verified_may_have_a_version_1_certificate() {
+    const VERSION_3: [u8; 5] = [0xa0, 3, 2, 1, 2];
+    let (trust, mut pair) = self_signed("127.0.0.1", 3000);
+    let mut der = pair.cert[0].to_vec();
+    let at = der.windows(VERSION_3.len()).position(|bytes| bytes == VERSION_3).unwrap();
+    der[at + VERSION_3.len() - 1] = 0;
+    pair.cert[0] = der.into();
+    assert_eq!(get(Trust::Anyone, pair.clone(), 5).await, "hello");
+    let answer = get(trust, pair, 5).await;
+    assert!(answer.ends_with("x509: UnsupportedCertVersion"), "{answer}");
 }
 
 #[tokio::test]
