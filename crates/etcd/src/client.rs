@@ -19,19 +19,24 @@ const PAUSE: Duration = Duration::from_millis(100);
 /// A member that is cut off from the others then refuses calls and ends watches, instead of falling silent.
 const METADATA: &[(&str, &str)] = &[("hasleader", "true")];
 
-/// The gRPC codes with which etcd turns a request down: a bad argument, no such lease, no permission, no room, a
-/// revision out of range, no identity.
-const REFUSALS: [u8; 6] = [3, 5, 7, NO_ROOM, OUT_OF_RANGE, 16];
-const NO_ROOM: u8 = 8;
+/// The gRPC codes with which etcd turns a request down: a bad argument, no such lease, no permission, too much
+/// load or data, a revision out of range, no identity.
+const REFUSALS: [u8; 6] = [3, 5, 7, EXHAUSTED, OUT_OF_RANGE, 16];
+const EXHAUSTED: u8 = 8;
 pub(crate) const OUT_OF_RANGE: u8 = 11;
 
 pub(crate) fn is_refusal(error: &Error) -> bool {
     matches!(error, Error::Status { code, .. } if REFUSALS.contains(code))
 }
 
-/// etcd checks its quota again as it applies a write, and then reports no room but keeps the write.
+/// etcd checks its quota again as it applies a write, and then reports no room but keeps the write. Only the
+/// message tells that from an overload or an oversized request, which are refused before anything is proposed.
 pub(crate) fn may_have_happened(error: &Error) -> bool {
-    matches!(error, Error::Status { code: NO_ROOM, .. }) || !(is_refusal(error) || matches!(error, Error::NotSent(_)))
+    match error {
+        Error::NotSent(_) => false,
+        Error::Status { code: EXHAUSTED, message } => message.contains("database space exceeded"),
+        other => !is_refusal(other),
+    }
 }
 
 /// A connection, and its number among all that the client has tried.
@@ -146,5 +151,23 @@ impl Client {
     /// Tries again only for as long as nothing has been sent.
     pub(crate) async fn write(&self, method: &'static str, request: &[u8]) -> Result<Bytes> {
         self.persist(method, request, WRITE_PATIENCE, |error| matches!(error, Error::NotSent(_))).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_write_that_etcd_may_have_proposed_is_in_doubt() {
+        for (code, message, expected) in [
+            (8, "etcdserver: mvcc: database space exceeded", true),
+            (8, "etcdserver: too many requests", false),
+            (3, "etcdserver: request is too large", false),
+            (5, "etcdserver: requested lease not found", false),
+            (14, "etcdserver: request timed out", true),
+        ] {
+            assert_eq!(may_have_happened(&Error::Status { code, message: message.into() }), expected, "{message}");
+        }
     }
 }
