@@ -63,9 +63,9 @@ impl Channel {
     /// A call with one answer. `method` is `/package.Service/Method`.
     pub async fn call(&self, method: &'static str, message: &[u8]) -> Result<Bytes> {
         let mut answers = self.start(method, message, true).await?;
-        let answer = answers.next().await?;
+        let answer = answers.next().await?.ok_or_else(|| Error::Broken("there was no answer".into()))?;
         while answers.next().await?.is_some() {}
-        answer.ok_or_else(|| Error::Broken("there was no answer".into()))
+        Ok(answer)
     }
 
     /// A call that stays open, for as many answers as come.
@@ -127,7 +127,10 @@ impl Answers {
     /// None once the call has ended well. Dropping the future loses nothing.
     pub async fn next(&mut self) -> Result<Option<Bytes>> {
         loop {
-            if let Some(&[_, a, b, c, d]) = self.buffer.first_chunk() {
+            if let Some(&[compression, a, b, c, d]) = self.buffer.first_chunk() {
+                if compression != 0 {
+                    return Err(Error::Broken("the answer is compressed, or is not gRPC".into()));
+                }
                 let length = u32::from_be_bytes([a, b, c, d]) as usize;
                 if self.buffer.len() - FRAME_HEADER >= length {
                     self.buffer.advance(FRAME_HEADER);
@@ -140,8 +143,10 @@ impl Answers {
                 }
             }
             let Some(data) = self.body.data().await.transpose()? else {
-                let ending = self.body.trailers().await?.as_ref().and_then(status);
-                return ending.unwrap_or_else(|| Err(Error::Broken("the answer was cut short".into()))).map(|()| None);
+                return match self.body.trailers().await?.as_ref().and_then(status).transpose()? {
+                    Some(()) if self.buffer.is_empty() => Ok(None),
+                    _ => Err(Error::Broken("the answer was cut short".into())),
+                };
             };
             self.body.flow_control().release_capacity(data.len())?;
             self.buffer.extend_from_slice(&data);
@@ -175,4 +180,43 @@ pub fn repeated(message: &[u8], tag: u32) -> Result<Vec<&[u8]>, Malformed> {
         }
     }
     Ok(values)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Calls a server that answers with these DATA frames, and then with this status if there is one.
+    async fn outcome(frames: &[&'static [u8]], code: Option<u16>) -> String {
+        let ((near, far), frames) = (tokio::io::duplex(1 << 16), frames.to_vec());
+        tokio::spawn(async move {
+            let mut connection = h2::server::handshake(far).await.unwrap();
+            let (_request, mut reply) = connection.accept().await.unwrap().unwrap();
+            let mut body = reply.send_response(http::Response::new(()), false).unwrap();
+            frames.into_iter().for_each(|frame| body.send_data(Bytes::from_static(frame), false).unwrap());
+            let mut trailers = HeaderMap::new();
+            trailers.insert("grpc-message", HeaderValue::from_static("no%20room%0Aleft"));
+            trailers.extend(code.map(|code| (http::HeaderName::from_static("grpc-status"), code.into())));
+            body.send_trailers(trailers).unwrap();
+            connection.accept().await;
+        });
+        let channel = Channel::over(near, Uri::from_static("http://localhost"), &[]).await.unwrap();
+        let answer = channel.call("/Service/Method", b"").await;
+        answer.map_or_else(|error| error.to_string(), |answer| String::from_utf8_lossy(&answer).into())
+    }
+
+    #[tokio::test]
+    async fn only_whole_plain_messages_and_a_good_status_make_an_answer() {
+        const HELLO: &[u8] = b"\0\0\0\0\x02hi";
+        for (frames, code, expected) in [
+            (&[&HELLO[..3], &HELLO[3..6], &HELLO[6..]][..], Some(0), "hi"),
+            (&[HELLO], Some(8), "no room left"),
+            (&[], Some(0), "there was no answer"),
+            (&[HELLO], None, "the answer was cut short"),
+            (&[HELLO, &HELLO[..6]], Some(0), "the answer was cut short"),
+            (&[b"\x01\0\0\0\x02hi"], Some(0), "the answer is compressed, or is not gRPC"),
+        ] {
+            assert_eq!(outcome(frames, code).await, expected, "{frames:?}");
+        }
+    }
 }
