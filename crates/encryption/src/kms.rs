@@ -77,6 +77,9 @@ impl Wrapped {
     }
 }
 
+/// As it is stored, and in the clear.
+type Seed = (Wrapped, Vec<u8>);
+
 #[derive(Clone)]
 struct Plugin {
     socket: String,
@@ -108,7 +111,7 @@ impl Plugin {
         }
     }
 
-    async fn new_seed(&self, key_id: &[u8]) -> Result<(Wrapped, Vec<u8>)> {
+    async fn new_seed(&self, key_id: &[u8]) -> Result<Seed> {
         let (seed, mut request) = (random::<32>()?, Vec::new());
         write_bytes(&mut request, 1, &seed);
         let wrapped = Wrapped::parse(&self.call(ENCRYPT, request).await?, [1, 2, 3])?;
@@ -126,7 +129,7 @@ type Unwrapped = (Result<Vec<u8>>, Instant);
 pub struct Kms {
     pub prefix: String,
     plugin: Plugin,
-    current: ArcSwap<(Wrapped, Vec<u8>)>,
+    current: ArcSwap<Seed>,
     /// A server makes one at each start, and with each new key.
     secrets: Mutex<HashMap<Wrapped, Unwrapped>>,
     is_healthy: AtomicBool,
@@ -145,12 +148,22 @@ impl Kms {
                 }
             }
         })?;
-        let secrets = HashMap::from([(first.0.clone(), (Ok(first.1.clone()), Instant::now()))]).into();
-        let prefix = format!("k8s:enc:kms:v2:{name}:");
-        let kms =
-            Arc::new(Kms { prefix, plugin, current: ArcSwap::from_pointee(first), secrets, is_healthy: true.into() });
+        let kms = Arc::new(Kms::new(name, plugin, first));
         runtime()?.spawn(Kms::poll(Arc::downgrade(&kms)));
         Ok(kms)
+    }
+
+    fn new(name: &str, plugin: Plugin, first: Seed) -> Kms {
+        let (prefix, current) = (format!("k8s:enc:kms:v2:{name}:"), ArcSwap::from_pointee(first.clone()));
+        let kms = Kms { prefix, plugin, current, secrets: Mutex::default(), is_healthy: true.into() };
+        kms.adopt(first);
+        kms
+    }
+
+    /// What is written under the seed from now on can be read without the plugin.
+    fn adopt(&self, seed: Seed) {
+        self.secrets.lock().insert(seed.0.clone(), (Ok(seed.1.clone()), Instant::now()));
+        self.current.store(Arc::new(seed));
     }
 
     async fn poll(kms: Weak<Kms>) {
@@ -168,7 +181,7 @@ impl Kms {
     async fn follow_key(&self) -> Result<()> {
         let key_id = self.plugin.key_id().await?;
         if key_id != self.current.load().0.key_id {
-            self.current.store(Arc::new(self.plugin.new_seed(&key_id).await?));
+            self.adopt(self.plugin.new_seed(&key_id).await?);
         }
         Ok(())
     }
@@ -231,4 +244,22 @@ fn derive(seed: &[u8], salt: &[u8]) -> Result<Key> {
         return Err("the KMS plugin's seed is unusable".into());
     }
     Key::gcm(&key)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_server_reads_its_own_writes_under_each_key_while_the_plugin_is_away() {
+        let seed = |key: u8| (Wrapped { ciphertext: vec![key], key_id: vec![key], annotations: vec![] }, vec![key; 32]);
+        let kms = Kms::new("test", Plugin { socket: String::new(), timeout: Duration::ZERO }, seed(b'a'));
+        kms.is_healthy.store(false, Ordering::Relaxed);
+        let first = kms.encrypt("path", b"plain").unwrap();
+        kms.adopt(seed(b'b'));
+        for ((stored, _), key) in [(first, "a"), (kms.encrypt("path", b"plain").unwrap(), "b")] {
+            let read = kms.decrypt("path", &stored[kms.prefix.len()..]);
+            assert_eq!(read, Ok((b"plain".into(), format!("k8s:enc:kms:v2:test:{key}"))));
+        }
+    }
 }
