@@ -1,6 +1,6 @@
 //! Garbage collection by owner reference: in the background, in the foreground, or not at all for orphans.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, LazyLock};
 
 use futures_util::future::try_join_all;
@@ -145,8 +145,9 @@ impl Housekeeping {
             return Ok(());
         }
         if any(Standing::Present) {
-            let stays =
-                |it: &OwnerReference| standings.iter().all(|(uid, s)| *uid != it.uid() || *s == Standing::Present);
+            let going = standings.iter().filter(|(_, standing)| *standing != Standing::Present);
+            let going: HashSet<_> = going.map(|(uid, _)| *uid).collect();
+            let stays = |it: &OwnerReference| !going.contains(it.uid());
             return self.amend(handle, object, |stored| stored.retain_owner_references(stays)).await;
         }
         let dependents: Vec<_> = self.collector.of_owner(metadata.uid(), |it| it.dependents.keys().cloned().collect());

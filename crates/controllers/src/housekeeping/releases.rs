@@ -40,17 +40,33 @@ impl State {
         let mut waiting = self.waiting.lock();
         if change.object.is_none() {
             item.inspect(|item| _ = waiting.remove(item));
-            let may_be_freed = |other: &&Deleted| match other {
-                Deleted::Pod(..) => collection == "minions",
-                Deleted::Claim(namespace, _) => collection == "pods" && namespace == subject.namespace(),
-                Deleted::Volume(_) => collection == "persistentvolumeclaims",
-            };
-            waiting.iter().filter(may_be_freed).for_each(|other| self.due.add(other.clone()));
+            may_be_freed(&waiting, collection, subject.namespace()).for_each(|other| self.due.add(other.clone()));
         } else if let Some(item) = item.filter(|_| lifecycle(subject).deletion_timestamp().is_some()) {
             waiting.insert(item.clone());
             self.due.add(item);
         }
     }
+}
+
+/// Those that may have been waiting for an object that has gone. It looks at no others, as every pod may be waiting.
+fn may_be_freed<'a>(
+    waiting: &'a BTreeSet<Deleted>,
+    collection: &str,
+    namespace: &str,
+) -> impl Iterator<Item = &'a Deleted> {
+    let first = match collection {
+        "minions" => Some(Deleted::Pod(Str::default(), Str::default())),
+        "pods" => Some(Deleted::Claim(namespace.into(), Str::default())),
+        "persistentvolumeclaims" => Some(Deleted::Volume(Str::default())),
+        _ => None,
+    };
+    first.into_iter().flat_map(|first| {
+        waiting.range(first.clone()..).take_while(move |other| match (&first, other) {
+            (Deleted::Claim(own, _), Deleted::Claim(namespace, _)) => own == namespace,
+            (Deleted::Pod(..), Deleted::Pod(..)) | (Deleted::Volume(_), Deleted::Volume(_)) => true,
+            _ => false,
+        })
+    })
 }
 
 impl Housekeeping {
@@ -93,6 +109,29 @@ impl Housekeeping {
         match handle.objects.get(namespace, name).filter(|object| waits_for(&lifecycle(object), finalizer)) {
             Some(object) => self.amend(handle, &object, |it| it.retain_finalizers(|name| name != finalizer)).await,
             None => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_node_frees_pods_a_pod_its_namespaces_claims_and_a_claim_volumes() {
+        let pods = ["a", "b"].map(|namespace| Deleted::Pod(namespace.into(), "p".into()));
+        let claims = ["a", "b", "c"].map(|namespace| Deleted::Claim(namespace.into(), "c".into()));
+        let volumes = [Deleted::Volume("v".into())];
+        let waiting = pods.iter().chain(&claims).chain(&volumes).cloned().collect();
+        for (collection, namespace, expected) in [
+            ("minions", "", &pods[..]),
+            ("pods", "b", &claims[1..2]),
+            ("pods", "d", &[]),
+            ("persistentvolumeclaims", "a", &volumes),
+            ("persistentvolumes", "", &[]),
+        ] {
+            let freed: Vec<_> = may_be_freed(&waiting, collection, namespace).cloned().collect();
+            assert_eq!(freed, expected, "{collection}");
         }
     }
 }
