@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use pintle_auth::document::parse;
-pub(crate) use pintle_auth::document::{Shape, TEXTS, check_document};
+use pintle_codec::document::parse;
+pub(crate) use pintle_codec::document::{Shape, TEXTS, check_document};
 use pintle_value::Value;
 
 use crate::Verdict;

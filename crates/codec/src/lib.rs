@@ -3,6 +3,7 @@
 //! Invariant: decoding yields a canonical tree or an error, and never does more work than its input's size allows.
 
 pub mod custom;
+pub mod document;
 mod error;
 mod format;
 pub mod json;

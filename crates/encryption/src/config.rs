@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pintle_auth::document::{self, Shape, TEXTS};
+use pintle_codec::document::{self, Shape, TEXTS};
 use pintle_value::Value;
 
 use crate::keys::Key;

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Error, Result, bail, ensure};
-use pintle_auth::document::Shape::{List, Record, Text};
-use pintle_auth::document::{Shape, check_document, parse};
 use pintle_client::{Client, Config, Credentials, Gateway, Identity, Network};
+use pintle_codec::document::Shape::{List, Record, Text};
+use pintle_codec::document::{Shape, check_document, parse};
 use pintle_value::Value;
 
 use crate::files;

@@ -1,11 +1,12 @@
 //! `--authentication-config`.
 
+use pintle_codec::document::Shape::{self, Bool, List, Record, Text};
+use pintle_codec::document::TEXTS;
 use pintle_value::Quoted;
 
 use super::JwtAuthenticator;
 use crate::ConfigError;
-use crate::document::Shape::{self, Bool, List, Record, Text};
-use crate::document::{TEXTS, parse_configuration};
+use crate::configuration::parse_configuration;
 
 const MAX_ISSUERS: usize = 64;
 

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pintle_client::Remote;
+use pintle_codec::document::Shape::{self, Bool, List, Record, Text};
 use pintle_value::{Value, names, parse_duration};
 
 use super::conditions::Conditions;
 use super::{AccessWebhook, Decision, Mode};
 use crate::ConfigError;
-use crate::document::Shape::{self, Bool, List, Record, Text};
-use crate::document::parse_configuration;
+use crate::configuration::parse_configuration;
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(30);
 

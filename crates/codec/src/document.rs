@@ -1,8 +1,6 @@
-//! Configuration files.
+//! Configuration files, which have no schema in the table and are checked against a [`Shape`].
 
 use pintle_value::{Quoted, Value};
-
-use crate::ConfigError;
 
 type Verdict<T = ()> = Result<T, String>;
 
@@ -63,19 +61,6 @@ pub fn check_document(document: &Value, types: &[(&str, &str)], fields: &'static
 
 /// YAML or JSON, in which no key may be repeated.
 pub fn parse(file: &[u8]) -> Verdict<Value> {
-    let decoded = pintle_codec::yaml::parse(file).map_err(|error| error.to_string())?;
+    let decoded = crate::yaml::parse(file).map_err(|error| error.to_string())?;
     decoded.oddities.first().map_or(Ok(decoded.value.clone()), |repeated| Err(repeated.to_string()))
-}
-
-/// A document of this kind, in any version of `apiserver.config.k8s.io`.
-pub(crate) fn parse_configuration(
-    file: &[u8],
-    kind: &str,
-    fields: &'static [(&'static str, Shape)],
-) -> Result<Value, ConfigError> {
-    let versions =
-        ["apiserver.config.k8s.io/v1", "apiserver.config.k8s.io/v1beta1", "apiserver.config.k8s.io/v1alpha1"];
-    let document = parse(file).map_err(ConfigError)?;
-    check_document(&document, &versions.map(|version| (version, kind)), fields).map_err(ConfigError)?;
-    Ok(document)
 }
