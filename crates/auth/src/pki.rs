@@ -150,6 +150,7 @@ fn params(common_name: &str, hosts: &[String], lifetime: Duration) -> Result<Cer
     Ok(params)
 }
 
-fn encode_pem(block: &pem::Pem) -> String {
+/// With the line endings that Go writes.
+pub fn encode_pem(block: &pem::Pem) -> String {
     pem::encode_config(block, pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF))
 }

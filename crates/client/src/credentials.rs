@@ -99,7 +99,7 @@ impl Authorization {
     }
 
     /// The file is read again each minute.
-    pub fn bearer_from_file(path: &Path) -> Result<Arc<Authorization>> {
+    pub(crate) fn bearer_from_file(path: &Path) -> Result<Arc<Authorization>> {
         Ok(Authorization::new(header("Bearer", &read(path)?)?, Some(path.into())))
     }
 

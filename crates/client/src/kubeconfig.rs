@@ -76,7 +76,7 @@ impl Kubeconfig {
     }
 
     /// Those of the user that is named after a host: exactly, by a wildcard, as `*`, or else the current one.
-    pub fn credentials_for(&self, host: &str, port: u16) -> Result<Credentials> {
+    pub(crate) fn credentials_for(&self, host: &str, port: u16) -> Result<Credentials> {
         let targets = [Some(format!("{host}:{port}")), (port == 443).then(|| host.to_owned())];
         let mut names = Vec::new();
         for target in targets.iter().flatten() {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use pintle_api::apiregistration_v1::APIService;
 use pintle_openapi::discovery::CUSTOM_PRIORITIES;
-use pintle_proxy::set_availability;
+use pintle_proxy::{MANAGED, set_availability};
 use pintle_registry::options::DeleteOptions;
 use pintle_registry::{Registry, Result};
 
@@ -38,7 +38,6 @@ const PRIORITIES: [(&str, i64, i64); 23] = [
 ];
 
 const AVAILABLE: [&str; 3] = ["True", "Local", "Local APIServices are always available"];
-const MANAGED: &str = "kube-aggregator.kubernetes.io/automanaged";
 
 pub(crate) async fn keep(registry: &Registry) -> Result<()> {
     let built_in = registry.settings.api.versions.iter().filter_map(|served| {
@@ -67,9 +66,12 @@ fn local(group: &str, version: &str, managed: &str, (of_group, of_version): (i64
     })
 }
 
+fn is_managed(service: &APIService) -> bool {
+    service.metadata().labels().get(MANAGED) == Some("true")
+}
+
 /// These come and go with their definitions, unless somebody has taken the label off.
 async fn keep_custom(registry: &Registry) -> Result<()> {
-    let is_managed = |service: &APIService| service.metadata().labels().get(MANAGED) == Some("true");
     let summaries = registry.definitions.summaries();
     let served = summaries.iter().flat_map(|summary| {
         let versions = summary.spec().versions().iter().filter(|version| version.served());
@@ -85,7 +87,7 @@ async fn keep_custom(registry: &Registry) -> Result<()> {
     let wanted: Vec<_> =
         served.iter().map(|(group, version)| local(group, version, "true", CUSTOM_PRIORITIES)).collect();
     let mend = |service: &mut APIService, wanted: &APIService| {
-        if service.metadata().labels().get(MANAGED) == Some("true") {
+        if is_managed(service) {
             service.set_spec(wanted.spec().clone());
         }
     };

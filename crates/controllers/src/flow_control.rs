@@ -6,6 +6,7 @@ use pintle_api::flowcontrol_v1::{
     FlowSchema, NonResourcePolicyRule, PolicyRulesWithSubjects, PriorityLevelConfiguration, ResourcePolicyRule, Subject,
 };
 use pintle_api::meta_v1::ObjectMeta;
+use pintle_auth::user;
 use pintle_registry::{Registry, Result};
 use pintle_value::Quoted;
 
@@ -41,8 +42,8 @@ enum What {
     Heartbeats,
 }
 
-const ANYONE: &[Who] = &[Who::Group("system:unauthenticated"), Who::Group("system:authenticated")];
-const NODES: &[Who] = &[Who::Group("system:nodes")];
+const ANYONE: &[Who] = &[Who::Group(user::UNAUTHENTICATED), Who::Group(user::AUTHENTICATED)];
+const NODES: &[Who] = &[Who::Group(user::NODES)];
 const MANAGER: Who = Who::User("system:kube-controller-manager");
 const SCHEDULER: Who = Who::User("system:kube-scheduler");
 
@@ -50,7 +51,7 @@ const SCHEDULER: Who = Who::User("system:kube-scheduler");
 type Schema = (&'static str, i64, &'static str, &'static str, &'static [Who], What);
 
 const SCHEMAS: [Schema; 11] = [
-    ("exempt", 1, "exempt", "", &[Who::Group("system:masters")], What::Everything),
+    ("exempt", 1, "exempt", "", &[Who::Group(user::MASTERS)], What::Everything),
     ("probes", 2, "exempt", "", ANYONE, What::Probes),
     (
         "system-leader-election",

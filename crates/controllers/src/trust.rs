@@ -1,10 +1,12 @@
 //! What servers that share a store publish of how they authenticate. Each adds to what the others have published, as
 //! upstream does, since they differ while an authority is being replaced.
 
-use pem::{EncodeConfig, LineEnding, Pem};
+use std::time::SystemTime;
+
+use pem::Pem;
 use pintle_api::core_v1::ConfigMap;
+use pintle_auth::pki;
 use pintle_value::Value;
-use x509_parser::prelude::{ASN1Time, FromDer, X509Certificate};
 
 pub(crate) fn merge(map: &mut ConfigMap, wanted: &ConfigMap) {
     for (key, own) in wanted.data().iter() {
@@ -26,12 +28,10 @@ fn union<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
 
 /// Expiry is the only way out of the bundle.
 fn merge_bundles(known: &str, own: &str) -> String {
-    let is_current = |block: &Pem| {
-        X509Certificate::from_der(block.contents()).is_ok_and(|(_, it)| it.validity().not_after > ASN1Time::now())
-    };
+    let is_current = |block: &Pem| pki::expiry(block.contents()).is_some_and(|expiry| expiry > SystemTime::now());
     let blocks =
         union([known, own].into_iter().flat_map(|text| pem::parse_many(text).unwrap_or_default()).filter(is_current));
-    blocks.iter().map(|block| pem::encode_config(block, EncodeConfig::new().set_line_ending(LineEnding::LF))).collect()
+    blocks.iter().map(pki::encode_pem).collect()
 }
 
 fn merge_lists(known: &str, own: &str) -> String {

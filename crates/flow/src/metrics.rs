@@ -1,3 +1,5 @@
+//! The `apiserver_flowcontrol_` metrics.
+
 use pintle_metrics::{Counter, Family, Gauge, Histogram, Page};
 
 use crate::FlowControl;

@@ -1,3 +1,5 @@
+//! What a series holds: a counter, a gauge or a histogram.
+
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicI64, AtomicU64};
 use std::time::Duration;

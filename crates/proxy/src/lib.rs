@@ -10,6 +10,6 @@ mod relay;
 mod streams;
 mod websocket;
 
-pub use aggregation::{AggregationSettings, Aggregator, Remote, set_availability};
+pub use aggregation::{AggregationSettings, Aggregator, MANAGED, Remote, set_availability};
 pub use nodes::{KubeletSettings, Nodes};
 pub use relay::{Chunks, Failure, Inbound};

@@ -26,6 +26,9 @@ pub use remote::Remote;
 use tokio::runtime::Handle;
 use tokio::task::JoinSet;
 
+/// The label of the APIServices that the server makes: `onstart` for a built-in group version, `true` for a custom one.
+pub const MANAGED: &str = "kube-aggregator.kubernetes.io/automanaged";
+
 /// No APIService takes these over: the server could not be managed, nor the mistake undone.
 const RESERVED_GROUPS: [&str; 2] = ["", "apiregistration.k8s.io"];
 
@@ -74,7 +77,7 @@ impl Aggregator {
     fn apply(self: &Arc<Self>, change: &Change, runtime: &Handle) {
         let Some(name) = change.object.as_ref().or(change.previous.as_ref()).map(Object::name) else { return };
         let tree = change.object.as_ref().and_then(|it| decode_resting(APIService::schema(), it.value(), None).ok());
-        let managed = change.object.as_ref().and_then(|it| it.label("kube-aggregator.kubernetes.io/automanaged"));
+        let managed = change.object.as_ref().and_then(|it| it.label(MANAGED));
         // Those of custom resources all rank alike, and come and go too often to start the documents afresh.
         let service =
             tree.map(APIService::from_tree).filter(|it| it.spec().service().is_some() || managed != Some("true"));

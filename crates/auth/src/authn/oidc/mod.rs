@@ -31,7 +31,8 @@ pub struct JwtAuthenticator {
 }
 
 impl JwtAuthenticator {
-    pub const ALGORITHMS: [&str; 9] = ["ES256", "ES384", "ES512", "PS256", "PS384", "PS512", "RS256", "RS384", "RS512"];
+    pub(super) const ALGORITHMS: [&str; 9] =
+        ["ES256", "ES384", "ES512", "PS256", "PS384", "PS512", "RS256", "RS384", "RS512"];
 
     /// `entry` is an item of an AuthenticationConfiguration's `jwt`.
     pub fn new(entry: &Value, algorithms: Vec<String>) -> Result<JwtAuthenticator, ConfigError> {
