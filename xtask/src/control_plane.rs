@@ -43,7 +43,7 @@ pub struct Extras<'a> {
 
 /// Dropping it stops its processes, the last started first, and removes their files.
 pub struct ControlPlane {
-    processes: Vec<Child>,
+    processes: Vec<Process>,
     home: TempDir,
     url: String,
     /// Other users of the machine can reach loopback, so each token ends in this.
@@ -108,7 +108,7 @@ impl ControlPlane {
         self.processes[place..].rotate_right(1);
         // Pintle answers nothing until it is ready, so for it the first request that connects is the last.
         while TcpStream::connect(self.url.trim_start_matches("https://")).is_err() && began.elapsed() < PATIENCE {
-            ensure!(self.processes[place].try_wait()?.is_none(), "the server ended: {}", self.log("server")?);
+            ensure!(self.processes[place].0.try_wait()?.is_none(), "the server ended: {}", self.log("server")?);
             sleep(Duration::from_millis(1));
         }
         let ready = wait_until("the server is ready", || Ok(self.get("/readyz").is_ok()));
@@ -123,19 +123,19 @@ impl ControlPlane {
     }
 
     pub fn stop_server(&mut self) -> Result<()> {
-        self.processes[self.server.2].kill()?;
-        Ok(self.processes.remove(self.server.2).wait().map(drop)?)
+        self.processes[self.server.2].0.kill()?;
+        Ok(self.processes.remove(self.server.2).0.wait().map(drop)?)
     }
 
     /// Asks the server to stop, and waits until it has.
     pub fn terminate_server(&mut self) -> Result<()> {
-        signal(self.processes[self.server.2].id(), "TERM")?;
-        Ok(self.processes.remove(self.server.2).wait().map(drop)?)
+        signal(self.processes[self.server.2].0.id(), "TERM")?;
+        Ok(self.processes.remove(self.server.2).0.wait().map(drop)?)
     }
 
     /// Those of the server and, for upstream, of its etcd.
     pub fn server_pids(&self) -> Vec<u32> {
-        self.processes[..=self.server.2].iter().map(Child::id).collect()
+        self.processes[..=self.server.2].iter().map(|process| process.0.id()).collect()
     }
 
     /// The server's program and flags.
@@ -156,7 +156,7 @@ impl ControlPlane {
         let log = File::create(self.file(&format!("{name}.log")))?;
         let mut command = Command::new(program.canonicalize().with_context(|| format!("cannot find {program:?}"))?);
         command.args(flags.split_whitespace()).current_dir(&self.home).env_clear().stdout(log.try_clone()?).stderr(log);
-        self.processes.push(command.spawn().with_context(|| format!("cannot start {program:?}"))?);
+        self.processes.push(Process(command.spawn().with_context(|| format!("cannot start {program:?}"))?));
         Ok(())
     }
 
@@ -224,11 +224,18 @@ impl ControlPlane {
 
 impl Drop for ControlPlane {
     fn drop(&mut self) {
-        for process in self.processes.iter_mut().rev() {
-            // Either call fails only if the process is gone already.
-            let _ = process.kill();
-            let _ = process.wait();
-        }
+        while self.processes.pop().is_some() {}
+    }
+}
+
+/// A child that is killed when this is dropped.
+pub struct Process(pub Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Either call fails only if the process is gone already.
+        let _ = self.0.kill();
+        let _ = self.0.wait();
     }
 }
 

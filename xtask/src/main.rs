@@ -6,6 +6,7 @@ mod bench;
 mod control_plane;
 mod dist;
 mod e2e;
+mod json;
 mod schema;
 
 use std::path::{Path, PathBuf};

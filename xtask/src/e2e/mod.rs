@@ -13,6 +13,7 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
+use self::storage::BackEnd;
 use self::storage::histories::{self, Store};
 use crate::control_plane::{ControlPlane, Server, output};
 
@@ -47,8 +48,8 @@ pub fn run(workspace: &Path, pintle: Option<&str>) -> Result<()> {
         ("histories, embedded", &|| histories::quick(programs, Store::Embedded, 10)),
         ("histories on etcd", &|| histories::quick(programs, Store::Etcd, 5)),
         ("import, backup, restore and export", &|| storage::transfer(programs)),
-        ("key rotation, embedded", &|| storage::rotation(programs, true)),
-        ("key rotation on etcd", &|| storage::rotation(programs, false)),
+        ("key rotation, embedded", &|| storage::rotation(programs, BackEnd::Embedded)),
+        ("key rotation on etcd", &|| storage::rotation(programs, BackEnd::Etcd)),
     ];
     let mut on_simulated_disks: &[Test] = &[
         ("histories on a bad disk", &|| histories::quick(programs, Store::Disk, 6)),

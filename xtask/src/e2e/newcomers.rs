@@ -2,17 +2,17 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::control_plane::{free_ports, output, wait_until};
+use crate::control_plane::{Process, free_ports, output, signal, wait_until};
 
 const PYTHON: &str = "from kubernetes import client, config; config.load_kube_config(); api = client.CoreV1Api(); \
     api.create_namespaced_secret('default', {'metadata': {'name': 'from-python'}}); \
     print(api.list_namespaced_secret('default').items[0].metadata.name)";
 
-const SESSION: &str = r#"
+const SCRIPT: &str = r#"
     kubectl run web --image=nginx
     kubectl create deployment app --image=nginx
     uid=$(kubectl get deployment app -o jsonpath='{.metadata.uid}')
@@ -35,19 +35,11 @@ pub fn tarball(workspace: &Path, pintle: &Path, clients: [&Path; 2]) -> Result<(
     output(Command::new("tar").arg("-xzf").arg(tarball).arg("--strip-components=1").current_dir(&home))?;
     let path = std::env::join_paths(clients.into_iter().chain(["/usr/bin", "/bin"].map(Path::new)))?;
     let mut up = Command::new(home.path().join("pintle"));
-    up.args(["up", "--ephemeral", "--", "sh", "-ec", SESSION, "session", PYTHON]);
+    up.args(["up", "--ephemeral", "--", "sh", "-ec", SCRIPT, "script", PYTHON]);
     let printed =
         String::from_utf8(output(up.env_clear().env("PATH", path).env("HOME", home.path()).current_dir(&home))?)?;
     ensure!(printed.contains("replicaset.apps/app-1 created") && printed.ends_with("from-python\n"), "{printed}");
     Ok(())
-}
-
-struct Process(Child);
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
 }
 
 /// The steps and flags of controller-runtime's envtest. `upstream` holds etcd and kubectl.
@@ -101,7 +93,7 @@ pub fn envtest(pintle: &Path, upstream: &Path) -> Result<()> {
     {
         output(&mut command(&upstream.join("kubectl"), &format!("{access} {step}")))?;
     }
-    output(Command::new("sh").args(["-c", &format!("kill -TERM {}", server.0.id())]))?;
+    signal(server.0.id(), "TERM")?;
     let status = server.0.wait()?;
     status.success().then_some(()).with_context(|| format!("after SIGTERM, the server ended with {status}"))
 }

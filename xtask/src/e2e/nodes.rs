@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use crate::control_plane::ControlPlane;
+use crate::json::items;
 
 const NAMES: [&str; 2] = ["node-1", "node-2"];
 const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
@@ -31,7 +32,7 @@ pub fn tick(plane: &ControlPlane) -> Result<()> {
         plane.send("PATCH", &format!("{LEASES}/{name}"), &json!({"spec": {"renewTime": format!("{now:.6}")}}))?;
     }
     let pods = plane.get_json("/api/v1/pods?fieldSelector=spec.nodeName!=")?;
-    for pod in pods["items"].as_array().into_iter().flatten() {
+    for pod in items(&pods["items"]) {
         let text = |field: &str| pod["metadata"][field].as_str().unwrap_or_default();
         let path = format!("/api/v1/namespaces/{}/pods/{}", text("namespace"), text("name"));
         // The pod may have gone since the list; if it has not, the next tick tries again.

@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
 use crate::control_plane::{ControlPlane, Server};
+use crate::json::{items, text};
 
 pub fn write_tables(server: &Path, folder: &Path) -> Result<()> {
     let bytes = fs::read(server).with_context(|| format!("cannot read {}", server.display()))?;
@@ -67,14 +68,6 @@ impl OpenApi {
 /// Joins the `group` and `version` of an object.
 fn api_version(value: &Value) -> String {
     format!("{}/{}", text(&value["group"]), text(&value["version"])).trim_start_matches('/').to_owned()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// One line of a table: positional cells, then flags and `key=value` options.

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use serde_json::{Map, Value};
 
-use super::{Row, api_version, items, text};
+use super::{Row, api_version};
 use crate::control_plane::ControlPlane;
+use crate::json::{items, text};
 
 /// The APIResourceList of every served group version, in discovery order.
 pub fn fetch(upstream: &ControlPlane) -> Result<Vec<Value>> {

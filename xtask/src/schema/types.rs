@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value, json};
 
+use super::Row;
 use super::go::{Binary, QualifiedName, Shape, StructField, TypeId};
 use super::packages::{LOOSE_STRUCTS, META_ALIASES, Package, openapi_prefix};
-use super::{Row, items, text};
+use crate::json::{items, text};
 
 pub struct Tables {
     pub structs: Vec<String>,

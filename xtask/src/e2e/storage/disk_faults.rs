@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::disk::{Disk, Mishap, Step};
 use super::{Programs, serve};
 use crate::control_plane::ControlPlane;
+use crate::json::items;
 
 const OBJECTS: &str = "/api/v1/namespaces/default/configmaps";
 
@@ -81,7 +82,7 @@ impl Scene {
 
     fn check_reads(&self) -> Result<()> {
         let list = self.server.get_json(OBJECTS)?;
-        let names: Vec<_> = list["items"].as_array().into_iter().flatten().map(|it| &it["metadata"]["name"]).collect();
+        let names: Vec<_> = items(&list["items"]).iter().map(|it| &it["metadata"]["name"]).collect();
         ensure!(json!(names) == json!(self.acknowledged), "the server has {names:?}, not {:?}", self.acknowledged);
         Ok(())
     }

@@ -3,21 +3,22 @@
 use std::fs::{self, File};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::Command;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use crate::control_plane::{free_ports, output, wait_until};
+use crate::control_plane::{Process, free_ports, output, wait_until};
 
 struct Member {
     url: String,
     peer_url: String,
-    process: Option<Child>,
+    process: Option<Process>,
 }
 
 pub struct Etcd {
     binary: PathBuf,
+    /// They stop before their files are removed.
     members: Vec<Member>,
     /// Also for the tests' own files.
     home: TempDir,
@@ -64,16 +65,12 @@ impl Etcd {
         );
         let (mut command, log) = (Command::new(&self.binary), File::create(self.file(&format!("m{at}.log")))?);
         command.args(flags.split_whitespace()).env_clear().current_dir(&self.home).stdout(log.try_clone()?).stderr(log);
-        self.members[at].process = Some(command.spawn()?);
+        self.members[at].process = Some(Process(command.spawn()?));
         Ok(())
     }
 
     pub fn kill(&mut self, at: usize) {
-        if let Some(mut process) = self.members[at].process.take() {
-            // Either call fails only if the process is gone already.
-            let _ = process.kill();
-            let _ = process.wait();
-        }
+        self.members[at].process = None;
     }
 
     pub fn leader(&self) -> Option<usize> {
@@ -98,7 +95,7 @@ impl Etcd {
     }
 
     pub fn pid(&self, at: usize) -> Result<u32> {
-        self.members[at].process.as_ref().map(Child::id).context("the member is not running")
+        self.members[at].process.as_ref().map(|process| process.0.id()).context("the member is not running")
     }
 
     /// What a server needs to use the cluster, with this member first.
@@ -124,14 +121,10 @@ impl Etcd {
     }
 }
 
-impl Drop for Etcd {
-    fn drop(&mut self) {
-        (0..self.members.len()).for_each(|at| self.kill(at));
-    }
-}
-
 /// Whether any file under a directory has this text.
 pub fn holds(directory: &Path, text: &str) -> Result<bool> {
+    // Files come and go meanwhile, so grep's own errors count as a no.
+    ensure!(directory.is_dir(), "{directory:?} is not a directory");
     let status = Command::new("grep").args(["-rqsF", text]).arg(directory).status()?;
     Ok(status.success())
 }

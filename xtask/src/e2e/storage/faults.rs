@@ -2,17 +2,18 @@
 //! one of the Pintles are killed.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::thread::{scope, sleep};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::etcd::Etcd;
 use super::{Programs, serve};
 use crate::control_plane::{ControlPlane, signal, wait_until};
+use crate::json::{items, text};
 
 const BASE: &str = "/api/v1/namespaces/default";
 /// Small, so that the servers often choose the same address or port.
@@ -53,7 +54,9 @@ pub fn faults(programs: &Programs) -> Result<()> {
     };
     scope(|threads| {
         let (load, servers) = (&load, &servers);
-        let writers = [0, 1, 2].map(|at| threads.spawn(move || load.write(&servers[at], at)));
+        for (at, server) in servers.iter().enumerate() {
+            threads.spawn(move || load.write(server, at));
+        }
         let mut strike = || {
             advance(&[0, 1, 2])?;
             etcd.kill(etcd.leader().unwrap_or(leader));
@@ -63,7 +66,6 @@ pub fn faults(programs: &Programs) -> Result<()> {
         };
         let struck = strike();
         load.is_over.store(true, Relaxed);
-        writers.into_iter().for_each(|writer| drop(writer.join()));
         struck
     })?;
 
@@ -97,7 +99,7 @@ impl Load {
         {
             let object = json!({"metadata": {"name": format!("o{number}")}, "spec": spec});
             server.send("POST", &format!("{BASE}/{resource}"), &object)?;
-            self.created.lock().map_err(|_| anyhow!("a writer panicked"))?.push(format!("{resource}/o{number}"));
+            self.created.lock().push(format!("{resource}/o{number}"));
         }
         Ok(())
     }
@@ -106,18 +108,14 @@ impl Load {
         let (mut found, mut held) = (BTreeSet::new(), BTreeSet::new());
         for resource in ["configmaps", "services"] {
             for object in items(&server.get_json(&format!("{BASE}/{resource}"))?["items"]) {
-                found.insert(format!("{resource}/{}", object["metadata"]["name"].as_str().unwrap_or_default()));
+                found.insert(format!("{resource}/{}", text(&object["metadata"]["name"])));
                 for claim in [&object["spec"]["clusterIP"], &object["spec"]["ports"][0]["nodePort"]] {
                     ensure!(claim.is_null() || held.insert(claim.to_string()), "{claim} was given out twice");
                 }
             }
         }
-        let created = self.created.lock().map_err(|_| anyhow!("a writer panicked"))?;
+        let created = self.created.lock();
         created.iter().try_for_each(|path| found.get(path).map(drop).with_context(|| format!("{path} is lost")))?;
         Ok(())
     }
-}
-
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
 }

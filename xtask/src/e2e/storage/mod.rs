@@ -18,7 +18,7 @@ use std::process::Command;
 use anyhow::Result;
 pub use disk_faults::{failed_sync, full_disk};
 pub use faults::faults;
-pub use rotation::rotation;
+pub use rotation::{BackEnd, rotation};
 pub use sample::write_sample;
 pub use takeover::takeover;
 pub use transfer::transfer;

@@ -6,9 +6,11 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::control_plane::{ControlPlane, output, wait_until};
+use crate::json::{items, text};
 
 const OBJECTS: &str = include_str!("objects.yaml");
 const TEMPLATE: &str = "{metadata: {labels: {a: b}}, spec: {containers: [{name: main, image: web}]}}";
@@ -24,7 +26,7 @@ pub type Objects = BTreeMap<String, Value>;
 pub fn fill(server: &ControlPlane, kubectl: &Path) -> Result<()> {
     let flags = "req -new -key server.key -subj /CN=e2e -out request.pem";
     output(Command::new("openssl").args(flags.split(' ')).current_dir(server.file("")))?;
-    let request = String::from_utf8(output(Command::new("base64").arg("-w0").arg(server.file("request.pem")))?)?;
+    let request = BASE64_STANDARD.encode(fs::read(server.file("request.pem"))?);
     let text = [("$TEMPLATE", TEMPLATE), ("$JOB", JOB), ("$SECRET", SECRET), ("$REQUEST", &request)];
     let text = text.iter().fold(OBJECTS.to_owned(), |text, (name, value)| text.replace(name, value));
     let is_old = server.get("/apis/resource.k8s.io/v1").is_err();
@@ -41,10 +43,8 @@ pub fn fill(server: &ControlPlane, kubectl: &Path) -> Result<()> {
 
 /// Everything that is stored, in every version. Also gives the resources that have no object.
 pub fn read_all(server: &ControlPlane) -> Result<(Objects, Vec<String>)> {
-    let items = |value: &Value| value.as_array().cloned().unwrap_or_default();
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let groups = items(&server.get_json("/apis")?["groups"]);
-    let versions = groups.iter().flat_map(|group| items(&group["versions"]));
+    let index = server.get_json("/apis")?;
+    let versions = items(&index["groups"]).iter().flat_map(|group| items(&group["versions"]));
     let (mut objects, mut empty) = (Objects::new(), Vec::new());
     for base in versions.map(|it| format!("/apis/{}", text(&it["groupVersion"]))).chain(["/api/v1".into()]) {
         for resource in items(&server.get_json(&base)?["resources"]) {
@@ -56,12 +56,13 @@ pub fn read_all(server: &ControlPlane) -> Result<(Objects, Vec<String>)> {
             let list = output(server.curl(&format!("{base}/{resource}")).args(["--retry", "5"]));
             let list = list
                 .with_context(|| server.log("server").unwrap_or_default().lines().rev().take(5).collect::<String>())?;
-            let listed = items(&serde_json::from_slice::<Value>(&list)?["items"]);
-            empty.extend(listed.is_empty().then(|| resource.clone()));
+            let list: Value = serde_json::from_slice(&list)?;
+            let listed = items(&list["items"]);
+            empty.extend(listed.is_empty().then(|| resource.to_owned()));
             for object in listed {
                 let within = object["metadata"]["namespace"].as_str().map(|it| format!("/namespaces/{it}"));
                 let name = text(&object["metadata"]["name"]);
-                objects.insert(format!("{base}{}/{resource}/{name}", within.unwrap_or_default()), object);
+                objects.insert(format!("{base}{}/{resource}/{name}", within.unwrap_or_default()), object.clone());
             }
         }
     }

@@ -15,10 +15,19 @@ use crate::control_plane::{ControlPlane, wait_until};
 const SECRETS: &str = "/api/v1/namespaces/default/secrets";
 const COUNT: usize = 20;
 
-pub fn rotation(programs: &Programs, is_embedded: bool) -> Result<()> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum BackEnd {
+    Embedded,
+    Etcd,
+}
+
+pub fn rotation(programs: &Programs, back_end: BackEnd) -> Result<()> {
     let etcd = Etcd::start(&programs.etcd, 1)?;
     let (plugin, data) = (Plugin::start(&etcd.file("kms.sock"))?, etcd.file("data"));
-    let store = if is_embedded { format!("--data-dir={}", data.display()) } else { etcd.flags(0) };
+    let store = match back_end {
+        BackEnd::Embedded => format!("--data-dir={}", data.display()),
+        BackEnd::Etcd => etcd.flags(0),
+    };
     let configure = |providers: &str| etcd.encryption(&format!("{{resources: [secrets], providers: [{providers}]}}"));
     let start =
         |providers: &str, flags: &str| serve(&programs.pintle, &format!("{store} {} {flags}", configure(providers)?));
@@ -64,7 +73,7 @@ pub fn rotation(programs: &Programs, is_embedded: bool) -> Result<()> {
         replace_all(&server)? && !replace_all(&server)?,
         "each Secret must be written once under the plugin's new key"
     );
-    if !is_embedded {
+    if back_end == BackEnd::Etcd {
         plugin.rotate();
         return wait_until("the server has noticed the plugin's new key", || replace_all(&server));
     }
