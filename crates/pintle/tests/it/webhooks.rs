@@ -136,6 +136,22 @@ async fn a_failed_call_refuses_the_write_unless_it_is_to_be_ignored() {
 }
 
 #[tokio::test]
+async fn the_failure_policy_covers_a_patch_that_cannot_be_read_but_not_one_that_does_not_apply() {
+    let (server, back_end) = (Server::with_flags("", &[]).await, BackEnd::start().await);
+    let ignoring = || json!({"failurePolicy": "Ignore"});
+    for (name, patch) in [("object", json!({})), ("numbers", json!([1]))] {
+        back_end.on(&format!("/{name}"), patching(patch));
+        register(&server, "mutating", &[hook(&back_end, name, "configmaps", json!({}))]).await;
+        server.api.post(CONFIG_MAPS, json!({"metadata": {"name": name}})).await.refused(500, "undecodable patch");
+        register(&server, "mutating", &[hook(&back_end, name, "configmaps", ignoring())]).await;
+        server.api.config_map(name).await;
+    }
+    back_end.on("/misfit", patching(json!([{"op": "add", "path": "/no/such", "value": 1}])));
+    register(&server, "mutating", &[hook(&back_end, "misfit", "configmaps", ignoring())]).await;
+    server.api.post(CONFIG_MAPS, json!({"metadata": {"name": "a"}})).await.refused(500, "does not apply");
+}
+
+#[tokio::test]
 async fn a_service_is_dialled_by_its_address_with_its_own_name_and_credentials() {
     let (back_end, users) = (BackEnd::start().await, tempfile::NamedTempFile::new().unwrap());
     let named = "users: [{name: '*.default.svc:PORT', user: {token: right}}, {name: '*', user: {token: wrong}}]";

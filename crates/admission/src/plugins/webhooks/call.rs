@@ -6,6 +6,7 @@ use pintle_api::admission_v1::{AdmissionResponse, AdmissionReview};
 use pintle_api::meta_v1::Status;
 use pintle_api::{Typed, View};
 use pintle_codec::json;
+use pintle_kinds::shared::embedded;
 use pintle_schema::Kind;
 use pintle_value::{ApiError, Cause, Details, Quoted, Value, names};
 
@@ -13,6 +14,8 @@ use super::Webhook;
 use crate::metrics::{self, FAILED_OPEN, REJECTIONS, WEBHOOKS};
 use crate::review::Versioned;
 use crate::{Request, Result, Verdict, require};
+
+const JSON_PATCH: &str = "JSONPatch";
 
 /// Both versions have the same fields.
 static REVIEWS: [Kind; 2] = [review_kind("admission.k8s.io/v1"), review_kind("admission.k8s.io/v1beta1")];
@@ -35,24 +38,34 @@ impl Role {
 }
 
 impl Webhook {
-    /// The response of a webhook that allows the request, or nothing if the call failed and that is to be ignored.
-    pub(super) async fn call(
-        &self,
-        request: &Request<'_>,
-        shown: &Versioned,
-        role: Role,
-    ) -> Result<Option<AdmissionResponse>> {
+    /// The JSON patch of a webhook that allows the request, which may be empty. Nothing, if the call failed and that is
+    /// to be ignored.
+    pub(super) async fn call(&self, request: &Request<'_>, shown: &Versioned, role: Role) -> Result<Option<Value>> {
         let name = Quoted(self.name());
         if request.dry_run && !matches!(self.definition.side_effects(), Some("None" | "NoneOnDryRun")) {
             return Err(ApiError::bad_request(format_args!("admission webhook {name} does not support dry run")));
         }
         let began = Instant::now();
-        let outcome = match self.exchange(request, shown, role).await {
-            Ok(response) => self.heed(request, response, role).map(Some),
-            Err(why) => self.fail(request, &why, role).map(|()| None),
+        // The outer error is a denial, and the inner one a failed call.
+        let answer = match self.send(request, shown, role).await {
+            Ok(response) => self.heed(request, &response, role).map(|()| patch_of(&response, role)),
+            Err(why) => Ok(Err(why)),
         };
+        self.note_failure(answer.as_ref().ok().and_then(|patch| patch.as_ref().err()));
+        let outcome =
+            answer.and_then(|patch| patch.map(Some).or_else(|why| self.fail(request, &why, role).map(|()| None)));
         metrics::time(&WEBHOOKS, self.name(), role.step(), request, began, &outcome);
         outcome
+    }
+
+    fn note_failure(&self, why: Option<&String>) {
+        let mut failures = self.failures.lock();
+        *failures = why.map(|why| (failures.0 + 1, why.clone())).unwrap_or_default();
+    }
+
+    pub(super) fn count_rejection(&self, request: &Request, role: Role, error_type: &str, code: u16) {
+        let code = code.min(600).to_string();
+        REJECTIONS.with([self.name(), role.step(), request.operation.name(), error_type, &code]).add(1);
     }
 
     fn fail(&self, request: &Request, why: &str, role: Role) -> Result {
@@ -64,11 +77,11 @@ impl Webhook {
             return Ok(());
         }
         tracing::warn!("Failed calling webhook, failing closed {name}: {message}");
-        REJECTIONS.with([name, step, request.operation.name(), "calling_webhook_error", "500"]).add(1);
+        self.count_rejection(request, role, "calling_webhook_error", 500);
         Err(ApiError::internal(message))
     }
 
-    fn heed(&self, request: &Request, response: AdmissionResponse, role: Role) -> Result<AdmissionResponse> {
+    fn heed(&self, request: &Request, response: &AdmissionResponse, role: Role) -> Result {
         for (key, value) in response.audit_annotations().iter() {
             let key = format!("{}/{key}", self.name());
             if names::qualified_name(&key).is_empty() {
@@ -77,19 +90,11 @@ impl Webhook {
         }
         request.warnings.extend(response.warnings().iter().map(ToString::to_string));
         if response.allowed() {
-            return Ok(response);
+            return Ok(());
         }
         let denial = self.denial(response.status());
-        let code = denial.code.min(600).to_string();
-        REJECTIONS.with([self.name(), role.step(), request.operation.name(), "no_error", &code]).add(1);
+        self.count_rejection(request, role, "no_error", denial.code);
         Err(denial)
-    }
-
-    async fn exchange(&self, request: &Request<'_>, shown: &Versioned, role: Role) -> Verdict<AdmissionResponse> {
-        let outcome = self.send(request, shown, role).await;
-        let mut failures = self.failures.lock();
-        *failures = outcome.as_ref().err().map(|why| (failures.0 + 1, why.clone())).unwrap_or_default();
-        outcome
     }
 
     async fn send(&self, request: &Request<'_>, shown: &Versioned, role: Role) -> Verdict<AdmissionResponse> {
@@ -104,13 +109,11 @@ impl Webhook {
         let review = answer.map_err(|error| error.to_string()).and_then(|answer| decode(kind, &answer));
         let review = review.map_err(|why| format!("failed to call webhook: {why}"))?;
         let response = verify(kind, &uid, &review, role);
-        let response = response.map_err(|why| format!("received invalid webhook response: {why}"))?;
-        match response.patch_type() {
-            Some(other) if other != "JSONPatch" && is_v1(kind) && response.allowed() => {
-                Err(format!("unsupported patch type {}", Quoted(other)))
-            }
-            _ => Ok(response.clone()),
+        let mut response = response.map_err(|why| format!("received invalid webhook response: {why}"))?.clone();
+        if !is_v1(kind) {
+            response.set_patch_type(JSON_PATCH);
         }
+        Ok(response)
     }
 
     /// The webhook's own Status, made a failure that names it.
@@ -209,4 +212,20 @@ fn verify<'a>(kind: &Kind, uid: &str, review: &'a AdmissionReview, role: Role) -
         _ => return Ok(response),
     };
     Err(fault.into())
+}
+
+/// A patch that cannot be read makes the call a failed one. One that can, but does not apply, is no matter for the
+/// failure policy.
+fn patch_of(response: &AdmissionResponse, role: Role) -> Verdict<Value> {
+    if role == Role::Validating || response.patch().is_empty() {
+        return Ok(Value::Null);
+    }
+    let operations = embedded::objects(&response.patch().decode(), "jsonpatch.Patch", "jsonpatch.Operation")
+        .map_err(|why| format!("received undecodable patch in webhook response: {why}"))?;
+    match response.patch_type() {
+        Some(other) if other != JSON_PATCH && !operations.items().is_empty() => {
+            Err(format!("unsupported patch type {}", Quoted(other)))
+        }
+        _ => Ok(operations),
+    }
 }

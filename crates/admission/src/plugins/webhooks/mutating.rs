@@ -94,19 +94,19 @@ struct Step<'a> {
 impl Step<'_> {
     /// Says whether the webhook changed the object.
     async fn consult(&self, shown: &mut Versioned) -> Result<bool> {
-        let Some(response) = self.webhook.call(self.request, shown, Role::Mutating).await? else {
+        let Some(operations) = self.webhook.call(self.request, shown, Role::Mutating).await? else {
             self.request.warnings.annotate(self.key("failed-open.mutation"), self.webhook.name());
             return Ok(false);
         };
-        if response.patch().is_empty() {
+        if operations.items().is_empty() {
             return Ok(false);
         }
-        let operations = match json::parse(&response.patch().decode()).map_err(ApiError::internal)?.value {
-            Value::Null => return Ok(false),
-            Value::List(list) if list.is_empty() => return Ok(false),
-            operations @ Value::List(_) => operations,
-            _ => return Err(ApiError::internal("json: cannot unmarshal object into Go value of type jsonpatch.Patch")),
-        };
+        let count =
+            |_: &ApiError| self.webhook.count_rejection(self.request, Role::Mutating, "apiserver_internal_error", 0);
+        self.apply(&operations, shown).inspect_err(count)
+    }
+
+    fn apply(&self, operations: &Value, shown: &mut Versioned) -> Result<bool> {
         let Some(object) = &mut shown.object else {
             return Err(ApiError::internal(format_args!(
                 "admission webhook {} attempted to modify the object, which is not supported for this operation",
@@ -116,7 +116,7 @@ impl Step<'_> {
         let patch = JsonPatch::new(operations.clone()).map_err(ApiError::internal)?;
         let edited = patch.apply(object).map_err(ApiError::internal)?;
         if edited.as_map().is_none() || ["apiVersion", "kind"].iter().any(|key| names_other(&edited, object, key)) {
-            return Err(ApiError::internal("the patched object is not of the kind that was sent"));
+            return Err(ApiError::unknown("the patched object is not of the kind that was sent"));
         }
         let mut patched = json::conform(shown.kind.root, &edited, object).map_err(ApiError::internal)?.value;
         patched.insert("apiVersion", shown.kind.api_version);
