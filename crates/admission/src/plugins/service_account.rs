@@ -10,6 +10,7 @@ use pintle_api::{Typed, View};
 use pintle_auth::Referenced;
 use pintle_codec::protobuf::{Projection, decode_resting};
 use pintle_kinds::pod::is_mirror;
+use pintle_kinds::shared::limit;
 use pintle_value::{ApiError, Quoted, Value};
 
 use crate::{Operation, Plugin, Request, Result, Verdict, pods};
@@ -112,7 +113,8 @@ fn mount_token(request: &Request, spec: &mut PodSpec) {
         let decoded = pintle_codec::json::decode(Volume::schema(), TOKEN_VOLUME.as_bytes());
         Volume::from_tree(decoded.expect("the token volume is valid").value)
     });
-    let existing = spec.volumes().iter().map(Volume::name).find(|name| name.starts_with(VOLUME_PREFIX));
+    let mut names = spec.volumes().iter().map(Volume::name);
+    let existing = names.find(|name| name.starts_with(VOLUME_PREFIX) && limit::is_repeatable(name));
     let has_volume = existing.is_some();
     let name = existing.map_or_else(|| request.cluster.generate_name(VOLUME_PREFIX), str::to_owned);
     let mount = VolumeMount::build(|mount| {

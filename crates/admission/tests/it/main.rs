@@ -1,4 +1,5 @@
 mod cases;
+mod growth;
 mod mock;
 mod quota;
 mod setup;

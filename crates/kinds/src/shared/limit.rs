@@ -8,6 +8,13 @@ use super::seen::Seen;
 /// with the square of the request.
 pub const QUOTING_FAILURES: usize = 32;
 
+/// Whether `text` may be copied to many places before it is validated. No valid name or label is longer, and the
+/// copies of one that is would grow with the square of the request.
+pub fn is_repeatable(text: &str) -> bool {
+    const LONGEST_QUALIFIED_NAME: usize = 253 + 1 + 63;
+    text.len() <= LONGEST_QUALIFIED_NAME
+}
+
 /// Reports text that is too long, and says whether it fits.
 pub fn bytes(text: &str, most: usize, at: At) -> bool {
     if text.len() > most {

@@ -161,7 +161,7 @@ fn owner_references(owners: &[OwnerReference], at: At) {
                 None => first_controller = Some(name),
                 Some(first) => {
                     let rule = "Only one reference can have Controller set to true";
-                    let detail = format!("{rule}. Found \"true\" in references for {first} and {name}");
+                    let detail = format_args!("{rule}. Found \"true\" in references for {first} and {name}");
                     // Upstream quotes the whole list each time, which would grow with the square of a long one.
                     if owners.len() <= 16 { at.invalid(owners, detail) } else { at.invalid(Verbatim(""), detail) }
                 }

@@ -1,6 +1,6 @@
 //! Warnings that name a field, with paths that cost nothing until one is given.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 
 use pintle_api::Typed;
@@ -11,12 +11,16 @@ use crate::Warnings;
 
 /// No client shows more, and a small request must not ask for a huge answer.
 const MAX_WARNINGS: usize = 1000;
+const MAX_BYTES: usize = 1 << 20;
 
-pub struct Warner<'a>(RefCell<&'a mut Warnings>);
+pub struct Warner<'a> {
+    warnings: RefCell<&'a mut Warnings>,
+    bytes: Cell<usize>,
+}
 
 /// Runs `look` at the top of an object.
 pub fn collect(warnings: &mut Warnings, look: impl FnOnce(&Warner, At)) {
-    look(&Warner(RefCell::new(warnings)), Errors::default().root());
+    look(&Warner { warnings: RefCell::new(warnings), bytes: Cell::new(0) }, Errors::default().root());
 }
 
 impl Warner<'_> {
@@ -29,9 +33,11 @@ impl Warner<'_> {
     }
 
     pub fn with(&self, add: impl FnOnce(&mut Warnings)) {
-        let mut warnings = self.0.borrow_mut();
-        if warnings.len() < MAX_WARNINGS {
+        let mut warnings = self.warnings.borrow_mut();
+        let count = warnings.len();
+        if count < MAX_WARNINGS && self.bytes.get() < MAX_BYTES {
             add(&mut warnings);
+            self.bytes.update(|bytes| bytes + warnings.iter().skip(count).map(String::len).sum::<usize>());
         }
     }
 

@@ -1,4 +1,5 @@
 //! Runs the cases in `cases/`. [`cases`] describes their format.
 
 mod cases;
+mod growth;
 mod request;

@@ -1,5 +1,7 @@
 //! Seccomp and AppArmor profiles, as fields and as the annotations that came before them.
 
+use std::collections::HashSet;
+
 use pintle_api::core_v1::{AppArmorProfile, Container, Pod, PodSpec, PodTemplateSpec, SeccompProfile};
 use pintle_api::{Dict, Text, View};
 use pintle_value::{At, Errors, Quoted};
@@ -7,6 +9,7 @@ use pintle_value::{At, Errors, Quoted};
 use super::containers;
 use super::os::is_windows;
 use crate::core::volume::path;
+use crate::shared::limit;
 use crate::shared::seen::Seen;
 use crate::shared::warn::Warner;
 
@@ -134,10 +137,11 @@ pub fn match_annotations(pod: &PodTemplateSpec, at: At) {
         }
     };
     seccomp(pod_seccomp(spec), POD_SECCOMP, at);
+    let mut annotation_of = app_armor_annotations(annotations);
     containers::visit_all(spec, at, |container, at| {
         seccomp(own_seccomp(container), &format!("{CONTAINER_SECCOMP}{}", container.name()), at);
         let profile = own_app_armor(container).or(pod_app_armor(spec)).filter(|_| !is_windows(spec));
-        if let Some((profile, annotation)) = profile.zip(annotations.get(&app_armor_key(container))) {
+        if let Some((profile, annotation)) = profile.zip(annotation_of(container)) {
             agree("apparmor", profile.cast(), meaning(annotation), at.field("securityContext.appArmorProfile"));
         }
     });
@@ -145,6 +149,17 @@ pub fn match_annotations(pod: &PodTemplateSpec, at: At) {
 
 fn app_armor_key(container: &Container) -> String {
     format!("{CONTAINER_APP_ARMOR}{}", container.name())
+}
+
+/// Looks up each container's annotation. Of containers that share a name, which is refused anyway, only the first gets
+/// a long one.
+fn app_armor_annotations<'a>(annotations: &'a Dict<Text>) -> impl FnMut(&Container) -> Option<&'a str> {
+    let mut given = HashSet::new();
+    move |container| {
+        let key = app_armor_key(container);
+        let annotation = annotations.get(&key)?;
+        (limit::is_repeatable(annotation) || given.insert(key)).then_some(annotation)
+    }
 }
 
 fn agree(system: &str, profile: &SeccompProfile, annotated: Option<(&str, Option<&str>)>, at: At) {
@@ -165,8 +180,9 @@ pub fn copy_annotations_to_fields(pod: &mut Pod) {
         return;
     }
     let before = pod.clone();
+    let mut annotation_of = app_armor_annotations(before.metadata().annotations());
     containers::edit_all(pod.spec_mut(), |container| {
-        let profile = before.metadata().annotations().get(&app_armor_key(container)).and_then(app_armor_from);
+        let profile = annotation_of(container).and_then(app_armor_from);
         let is_valid = Errors::collect(|at| app_armor(profile.as_ref(), at)).is_empty();
         if profile.is_some()
             && is_valid
@@ -201,11 +217,12 @@ pub fn warn_app_armor(pod: &PodTemplateSpec, warn: &Warner, at: At) {
     if !has_annotations(annotations) {
         return;
     }
-    for key in containers::all_containers(spec).filter(|it| own_app_armor(it).is_none()).map(app_armor_key) {
+    let mut annotation_of = app_armor_annotations(annotations);
+    for container in containers::all_containers(spec).filter(|it| own_app_armor(it).is_none()) {
         let is_news = |annotation| app_armor_from(annotation).is_none_or(|it| Some(&it) != pod_app_armor(spec));
-        if annotations.get(&key).is_some_and(is_news) {
+        if annotation_of(container).is_some_and(is_news) {
             let advice = r#"deprecated since v1.30; use the "appArmorProfile" field instead"#;
-            warn.at(at.field("metadata.annotations").key(&key), advice);
+            warn.at(at.field("metadata.annotations").key(&app_armor_key(container)), advice);
         }
     }
 }

@@ -206,7 +206,9 @@ fn claims(claims: &[ResourceClaim], around: &Surroundings, at: At) {
             }
         }
         if !around.claims.contains(name) {
-            at.report(ErrorKind::NotFound, Some(&name), &known_claims(around.spec));
+            // Worked out only while the answer has room for it.
+            let known = std::fmt::from_fn(|out| out.write_str(&known_claims(around.spec)));
+            at.report(ErrorKind::NotFound, Some(&name), &known);
         }
     }
 }

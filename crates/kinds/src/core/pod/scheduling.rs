@@ -10,7 +10,7 @@ use pintle_value::{At, names};
 use super::Options;
 use crate::shared::seen::Seen;
 use crate::shared::selector::{self, Lenience};
-use crate::shared::{check, node_selector};
+use crate::shared::{check, limit, node_selector};
 
 pub(super) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub(super) const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
@@ -213,7 +213,8 @@ pub(super) fn merge_label_keys(pod: &mut Pod) {
 fn merge_into(term: &mut PodAffinityTerm, labels: &Dict<Text>) {
     let before = term.clone();
     for (operator, keys) in [("In", before.match_label_keys()), ("NotIn", before.mismatch_label_keys())] {
-        for (key, value) in keys.iter().filter_map(|key| Some((key, labels.get(key)?))) {
+        let known = keys.iter().filter_map(|key| Some((key, labels.get(key)?)));
+        for (key, value) in known.filter(|(_, value)| limit::is_repeatable(value)) {
             let Some(selector): Option<&mut LabelSelector> = term.label_selector_if_set() else { return };
             selector.push_match_expressions(LabelSelectorRequirement::build(|requirement| {
                 requirement.set_key(key);

@@ -12,9 +12,9 @@ use pintle_value::{At, Quoted, Value, names};
 pub use self::plugins::csi_driver_name;
 use self::sources::Source;
 use super::{persistent_volume_claim as claim, pod};
-use crate::shared::check;
 use crate::shared::seen::Seen;
 use crate::shared::warn::Warner;
+use crate::shared::{check, limit};
 
 const ONLY_ONE: &str = "may not specify more than 1 volume type";
 
@@ -52,7 +52,8 @@ pub fn default_persistent(source: &mut PersistentVolumeSource) {
 /// `pod_name` is empty in a template.
 pub fn validate_in_pod<'a>(volumes: &'a [Volume], pod_name: &str, options: &pod::Options, at: At) -> Mountable<'a> {
     let claim_name = |volume: &Volume| format!("{pod_name}-{}", volume.name());
-    let ephemeral = |volume: &&Volume| !pod_name.is_empty() && volume.ephemeral().is_some();
+    let is_named = !pod_name.is_empty() && limit::is_repeatable(pod_name);
+    let ephemeral = |volume: &&Volume| is_named && volume.ephemeral().is_some();
     let own_claims: std::collections::BTreeSet<_> = volumes.iter().filter(ephemeral).map(claim_name).collect();
     let mut mountable = Mountable::default();
     for (volume, at) in at.each(volumes) {
