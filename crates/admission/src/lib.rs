@@ -14,6 +14,7 @@ mod plugins;
 mod pods;
 mod request;
 mod review;
+mod warnings;
 
 pub use catalog::Options;
 pub use chain::Chain;
@@ -22,7 +23,8 @@ pub use cluster::Cluster;
 pub use config::Configurations;
 pub use metrics::report_metrics;
 pub use plugins::quota::Tally;
-pub use request::{Operation, Request, RequestOptions, Warnings, stale_binding};
+pub use request::{Operation, Request, RequestOptions, stale_binding};
+pub use warnings::Warnings;
 
 type Result<T = ()> = std::result::Result<T, pintle_value::ApiError>;
 /// The reason for a refusal, before it is made a 403.

@@ -1,7 +1,7 @@
 //! What several plugins ask of a pod.
 
 use pintle_api::View;
-use pintle_api::core_v1::{Container, Pod, PodSpec, ResourceRequirements, VolumeProjection};
+use pintle_api::core_v1::{Container, Pod, PodSpec, ResourceRequirements};
 use pintle_auth::{Referenced, pod_references};
 use pintle_kinds::pod::resources::{Totals, peak};
 use pintle_kinds::shared::resources::ResourceList;
@@ -14,10 +14,6 @@ pub(crate) fn refers_to(pod: &Pod, kind: Referenced) -> bool {
     let mut found = false;
     pod_references(pod, |referenced, name| found |= referenced == kind && !name.is_empty());
     found
-}
-
-pub(crate) fn projections(spec: &PodSpec) -> impl Iterator<Item = &VolumeProjection> {
-    spec.volumes().iter().filter_map(|volume| volume.projected()).flat_map(|projected| projected.sources())
 }
 
 /// A pod's requests or limits, without its overhead. What it states as a whole counts for the names in `is_pod_level`.

@@ -1,12 +1,9 @@
-use std::borrow::Cow;
-
-use parking_lot::Mutex;
 use pintle_api::View;
 use pintle_auth::{Attributes, Target, User};
 use pintle_schema::{Kind, Resource};
 use pintle_value::{ApiError, Qualified, Value};
 
-use crate::{Cluster, Result, Verdict, require};
+use crate::{Cluster, Result, Verdict, Warnings, require};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
@@ -133,35 +130,6 @@ impl Request<'_> {
         let names = [self.name, metadata.get("name").text(), metadata.get("generateName").text()];
         let name = names.into_iter().find(|name| !name.is_empty()).unwrap_or("Unknown");
         ApiError::forbidden(self.qualified(), name, why)
-    }
-}
-
-/// What a reply carries in its `Warning` headers, and what the request's audit event should be annotated with.
-#[derive(Default)]
-pub struct Warnings {
-    texts: Mutex<Vec<String>>,
-    annotations: Mutex<Vec<(Cow<'static, str>, String)>>,
-}
-
-impl Warnings {
-    pub fn add(&self, warning: impl Into<String>) {
-        self.texts.lock().push(warning.into());
-    }
-
-    pub fn extend(&self, warnings: impl IntoIterator<Item = String>) {
-        self.texts.lock().extend(warnings);
-    }
-
-    pub fn take(&self) -> Vec<String> {
-        std::mem::take(&mut self.texts.lock())
-    }
-
-    pub fn annotate(&self, key: impl Into<Cow<'static, str>>, value: impl Into<String>) {
-        self.annotations.lock().push((key.into(), value.into()));
-    }
-
-    pub fn take_annotations(&self) -> Vec<(Cow<'static, str>, String)> {
-        std::mem::take(&mut self.annotations.lock())
     }
 }
 

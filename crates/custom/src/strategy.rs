@@ -192,10 +192,6 @@ impl Strategy for Custom {
         warn_of_finalizers(object, Value::null(), warnings);
     }
 
-    fn has_door(&self, door: &str) -> bool {
-        door.is_empty() || (door == "status" && self.version().has_status())
-    }
-
     fn prepare_update(&self, door: &str, new: &mut Value, old: &Value) {
         if door == "status" {
             let given = std::mem::replace(new, old.clone());
@@ -225,10 +221,6 @@ impl Strategy for Custom {
             _ if self.version().has_status() => &["status"],
             _ => &[],
         }
-    }
-
-    fn admits(&self, _: &str) -> &'static [&'static str] {
-        &[]
     }
 
     fn canonicalize(&self, _: &mut Value) {}

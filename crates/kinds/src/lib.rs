@@ -33,8 +33,12 @@ pub use rules::{Context, Conversion, Door, Manners, Propagation, Requester, Rule
 pub use strategy::Strategy;
 
 pub use crate::apps::{TEMPLATE_GENERATION, blank};
-pub use crate::core::{persistent_volume, pod, service, volume};
+pub use crate::core::persistent_volume_claim::storage_class_of;
+pub use crate::core::{pod, service};
+pub use crate::scheduling::is_system_priority_class;
+pub use crate::storage::DEFAULT_CLASS_MARKS;
 
+use crate::core::{persistent_volume, volume};
 use crate::shared::meta;
 
 /// How one resource of one API version behaves.
@@ -62,7 +66,7 @@ static GROUPS: &[&[Served]] = &[
     batch::SERVED,
     certificates::SERVED,
     coordination::SERVED,
-    core::SERVED, //
+    core::SERVED,
     discovery::SERVED,
     events::SERVED,
     flowcontrol::SERVED,

@@ -78,13 +78,11 @@ pub struct Door<T> {
     pub warn: fn(&T, &T, &mut Warnings),
     /// Dotted paths that no manager comes to own through this door. They are upstream's reset fields.
     pub resets: &'static [&'static str],
-    /// If not empty, the only paths that a manager comes to own through this door. `*` is any item of a list.
-    pub admits: &'static [&'static str],
 }
 
 impl<T: Typed> Door<T> {
     pub const fn new(validate: fn(&T, &T, &Context, At)) -> Door<T> {
-        Door { prepare: |_, _| {}, validate, warn: |_, _, _| {}, resets: &[], admits: &[] }
+        Door { prepare: |_, _| {}, validate, warn: |_, _, _| {}, resets: &[] }
     }
 
     /// For a door that checks nothing beyond the metadata.

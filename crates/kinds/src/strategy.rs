@@ -18,12 +18,10 @@ pub trait Strategy: Send + Sync {
     fn prepare_create(&self, object: &mut Value, context: &Context);
     fn validate_create(&self, object: &Value, context: &Context, at: At);
     fn warn_create(&self, object: &Value, warnings: &mut Warnings);
-    fn has_door(&self, door: &str) -> bool;
     fn prepare_update(&self, door: &str, new: &mut Value, old: &Value);
     fn validate_update(&self, door: &str, new: &Value, old: &Value, context: &Context, at: At);
     fn warn_update(&self, door: &str, new: &Value, old: &Value, warnings: &mut Warnings);
     fn resets(&self, door: &str) -> &'static [&'static str];
-    fn admits(&self, door: &str) -> &'static [&'static str];
     fn canonicalize(&self, object: &mut Value);
     /// `None` if the kind is not deleted gracefully.
     fn grace_period(&self, object: &Value, requested: Option<i64>) -> Option<i64>;
@@ -66,10 +64,6 @@ impl<T: Typed> Strategy for Rules<T> {
         (self.warn_create)(T::of(object), warnings);
     }
 
-    fn has_door(&self, door: &str) -> bool {
-        door.is_empty() || self.subresources.iter().any(|(known, _)| *known == door)
-    }
-
     fn prepare_update(&self, door: &str, new: &mut Value, old: &Value) {
         (self.door(door).prepare)(T::of_mut(new), T::of(old));
     }
@@ -84,10 +78,6 @@ impl<T: Typed> Strategy for Rules<T> {
 
     fn resets(&self, door: &str) -> &'static [&'static str] {
         self.door(door).resets
-    }
-
-    fn admits(&self, door: &str) -> &'static [&'static str] {
-        self.door(door).admits
     }
 
     fn canonicalize(&self, object: &mut Value) {

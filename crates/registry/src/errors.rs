@@ -64,3 +64,8 @@ pub fn check_name(name: &str) -> crate::Result<()> {
         ))),
     }
 }
+
+/// For a name that comes in a body, where it can be missing.
+pub(crate) fn require_name(name: &str) -> crate::Result<()> {
+    if name.is_empty() { Err(ApiError::bad_request("Name parameter required.")) } else { check_name(name) }
+}

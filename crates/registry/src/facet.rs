@@ -66,9 +66,9 @@ impl Facet {
         if !self.shows_own_kind(handle) {
             return FieldManager::new(Version::of(self.kind), self.name, None);
         }
-        let (resets, admits) = (handle.strategy.resets(self.name), handle.strategy.admits(self.name));
+        let resets = handle.strategy.resets(self.name);
         let own = handle.custom.as_ref().map_or(Version::of(self.kind), |member| member.own().ownership());
-        FieldManager::new(Version { resets, admits, ..own }, self.name, converter)
+        FieldManager::new(Version { resets, ..own }, self.name, converter)
     }
 
     /// Drops what the codec kept of a decoded object and its schema does not know.
@@ -86,18 +86,17 @@ struct Versions {
     stored: &'static Kind,
     others: Vec<(&'static Kind, &'static Conversion)>,
     resets: &'static [&'static str],
-    admits: &'static [&'static str],
 }
 
 impl Versions {
     fn of(handle: &Handle, door: &str) -> Option<Versions> {
-        let (resets, admits) = (handle.strategy.resets(door), handle.strategy.admits(door));
+        let resets = handle.strategy.resets(door);
         let others: Vec<_> = pintle_kinds::conversions(handle.resource.name)
             .filter_map(|(api_version, conversion)| {
                 Some((pintle_schema::kind(api_version, handle.stored.name)?, conversion))
             })
             .collect();
-        (!others.is_empty()).then_some(Versions { stored: handle.stored, others, resets, admits })
+        (!others.is_empty()).then_some(Versions { stored: handle.stored, others, resets })
     }
 }
 
@@ -109,7 +108,7 @@ impl Converter for Versions {
             .map(|(kind, _)| *kind)
             .chain([self.stored])
             .find(|kind| kind.api_version == api_version)?;
-        Some(Version { kind, resets: self.resets, admits: self.admits, outline: None })
+        Some(Version { resets: self.resets, ..Version::of(kind) })
     }
 
     fn convert(&self, object: &Value, from: &'static Kind, to: &'static Kind) -> Value {

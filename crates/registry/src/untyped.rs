@@ -8,6 +8,7 @@ use pintle_store::Object;
 use pintle_value::Value;
 
 use crate::options::{DeleteOptions, FieldValidation, WriteOptions};
+use crate::verbs::delete::Admission;
 use crate::verbs::update::Edit;
 use crate::{Call, Handle, PatchKind, Registry, Result, Warnings};
 
@@ -37,7 +38,7 @@ impl Registry {
     }
 
     pub async fn delete_all(&self, handle: &Arc<Handle>, objects: &[Object], options: &DeleteOptions) -> Result<()> {
-        self.own_call(handle, "", "", &Warnings::default()).delete_each(objects, options, true).await
+        self.own_call(handle, "", "", &Warnings::default()).delete_each(objects, options, Admission::Run).await
     }
 
     pub async fn update_metadata(

@@ -8,9 +8,9 @@ use pintle_api::meta_v1::ObjectMeta;
 use pintle_api::networking_v1::{Ingress, IngressClass};
 use pintle_api::storage_v1::StorageClass;
 use pintle_api::{Typed, View};
+use pintle_kinds::{DEFAULT_CLASS_MARKS, storage_class_of};
 use pintle_value::{Str, Time, Value};
 
-use super::storage::class_of;
 use crate::index::Index;
 use crate::{Cluster, Plugin, Request, Result};
 
@@ -39,9 +39,7 @@ pub struct Storage(Marked);
 #[async_trait]
 impl Plugin for Storage {
     fn start(&self, cluster: &dyn Cluster) {
-        let marks =
-            &["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
-        self.0.follow::<StorageClass>(cluster, marks);
+        self.0.follow::<StorageClass>(cluster, &DEFAULT_CLASS_MARKS);
     }
 
     fn handles(&self, request: &Request) -> bool {
@@ -50,7 +48,7 @@ impl Plugin for Storage {
 
     async fn mutate(&self, _: &Request<'_>, object: Option<&mut Value>) -> Result {
         if let Some(claim) = object.map(PersistentVolumeClaim::of_mut)
-            && class_of(claim).is_none()
+            && storage_class_of(claim).is_none()
         {
             claim.spec_mut().set_storage_class_name(self.0.default_name().as_deref());
         }

@@ -5,12 +5,10 @@ use std::collections::HashSet;
 use async_trait::async_trait;
 use pintle_api::View;
 use pintle_api::core_v1::{Container, Pod};
-use pintle_kinds::pod::all_containers;
+use pintle_kinds::pod::{all_containers, edit_all, visit_all};
 use pintle_value::{Errors, Value, aggregate};
 
 use crate::{Plugin, Request, Result, require};
-
-const LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
 
 #[derive(Default)]
 pub struct AlwaysPull;
@@ -30,23 +28,16 @@ impl Plugin for AlwaysPull {
 
     async fn mutate(&self, request: &Request<'_>, object: Option<&mut Value>) -> Result {
         let Some(pod) = object.map(Pod::of_mut).filter(|pod| has_new_image(request, pod)) else { return Ok(()) };
-        for list in LISTS {
-            let containers = pod.spec_mut().tree_mut().get_mut(list).filter(|list| !list.is_null());
-            for container in containers.into_iter().flat_map(|list| list.make_list().as_mut_slice()) {
-                Container::of_mut(container).set_image_pull_policy("Always");
-            }
-        }
+        edit_all(pod.spec_mut(), |container| container.set_image_pull_policy("Always"));
         Ok(())
     }
 
     async fn validate(&self, request: &Request<'_>, object: Option<&Value>) -> Result {
         request.judge(object.filter(|pod| has_new_image(request, Pod::of(pod))), |pod: &Pod| {
             let errors = Errors::collect(|root| {
-                for list in LISTS {
-                    for (container, at) in root.field("spec").field(list).each(pod.spec().tree().get(list).items()) {
-                        at.field("imagePullPolicy").one_of(Container::of(container).image_pull_policy(), &["Always"]);
-                    }
-                }
+                visit_all(pod.spec(), root.field("spec"), |container, at| {
+                    at.field("imagePullPolicy").one_of(container.image_pull_policy(), &["Always"]);
+                });
             });
             require(errors.is_empty(), || aggregate(&errors))
         })

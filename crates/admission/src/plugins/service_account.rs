@@ -9,7 +9,7 @@ use pintle_api::core_v1::{Container, Pod, PodSpec, ServiceAccount, Volume, Volum
 use pintle_api::{Typed, View};
 use pintle_auth::Referenced;
 use pintle_codec::protobuf::{Projection, decode_resting};
-use pintle_kinds::pod::is_mirror;
+use pintle_kinds::pod::{is_mirror, projections};
 use pintle_kinds::shared::limit;
 use pintle_value::{ApiError, Quoted, Value};
 
@@ -100,7 +100,7 @@ fn check_mirror(pod: &Pod) -> Verdict {
         "reference service accounts"
     } else if pods::refers_to(pod, Referenced::Secret) {
         "reference secrets"
-    } else if pods::projections(pod.spec()).any(|source| source.service_account_token().is_some()) {
+    } else if projections(pod.spec()).any(|source| source.service_account_token().is_some()) {
         "use ServiceAccountToken volume projections"
     } else {
         return Ok(());

@@ -5,14 +5,10 @@ use pintle_api::View;
 use pintle_api::core_v1::PersistentVolumeClaim;
 use pintle_api::meta_v1::ObjectMeta;
 use pintle_api::storage_v1::StorageClass;
+use pintle_kinds::storage_class_of;
 use pintle_value::{Quantity, Value};
 
 use crate::{Operation, Plugin, Request, Result};
-
-/// The old annotation wins over the field.
-pub fn class_of(claim: &PersistentVolumeClaim) -> Option<&str> {
-    claim.metadata().annotations().get("volume.beta.kubernetes.io/storage-class").or(claim.spec().storage_class_name())
-}
 
 #[derive(Default)]
 pub struct Protection;
@@ -62,7 +58,7 @@ impl Plugin for Resize {
         if old.status().phase() != "Bound" {
             return request.refuse(new, "Only bound persistent volume claims can be expanded");
         }
-        let name = class_of(new).filter(|name| class_of(old) == Some(name));
+        let name = storage_class_of(new).filter(|name| storage_class_of(old) == Some(name));
         let class = name.and_then(|name| request.cluster.get::<StorageClass>("", name));
         if class.is_some_and(|class| class.allow_volume_expansion() == Some(true)) {
             return Ok(());

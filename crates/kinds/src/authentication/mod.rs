@@ -3,7 +3,7 @@
 use pintle_api::authentication_v1::TokenRequest;
 use pintle_value::At;
 
-pub const LONGEST_TOKEN_SECONDS: i64 = 1 << 32;
+const LONGEST_TOKEN_SECONDS: i64 = 1 << 32;
 
 pub fn default_token_request(request: &mut TokenRequest) {
     request.spec_mut().fill_expiration_seconds(3600);

@@ -1,13 +1,14 @@
+use pintle_api::View;
 use pintle_api::coordination_v1::{Lease, LeaseSpec};
 use pintle_value::{At, names};
 
-use crate::shared::{check, meta};
+use crate::shared::{check, gated, meta};
 use crate::table::{Column, Table};
 use crate::{Door, Manners, Rules};
 
 pub static RULES: Rules<Lease> = Rules {
     manners: Manners { create_on_update: true, unconditional_update: false, ..Manners::USUAL },
-    prepare_create: |lease, _| drop_coordinated_election(lease, &Lease::new()),
+    prepare_create: |lease, _| drop_coordinated_election(lease, Lease::absent()),
     table: Table {
         columns: &[Column::NAME, Column::text("Holder", "Who holds the lease."), Column::AGE],
         reads: &["spec.holderIdentity"],
@@ -34,12 +35,8 @@ const UPDATE: Door<Lease> = Door {
 
 /// The gate CoordinatedLeaderElection is off, so only a lease that has these fields may keep them.
 fn drop_coordinated_election(new: &mut Lease, old: &Lease) {
-    if new.spec().strategy().is_some() && old.spec().strategy().is_none() {
-        new.spec_mut().clear_strategy();
-    }
-    if new.spec().preferred_holder().is_some() && old.spec().preferred_holder().is_none() {
-        new.spec_mut().clear_preferred_holder();
-    }
+    gated::drop_unless_used(new, old, &["spec", "strategy"]);
+    gated::drop_unless_used(new, old, &["spec", "preferredHolder"]);
 }
 
 fn validate_spec(spec: &LeaseSpec, at: At) {

@@ -61,6 +61,10 @@ const UPDATE: Door<PersistentVolumeClaim> = Door {
     ..status::spec_door(validate_update)
 };
 
+pub fn storage_class_of(claim: &PersistentVolumeClaim) -> Option<&str> {
+    claim.metadata().annotations().get(CLASS_ANNOTATION).or(claim.spec().storage_class_name())
+}
+
 pub fn defaults(claim: &mut PersistentVolumeClaim) {
     default_spec(claim.spec_mut());
     let status = claim.status_mut();
@@ -300,7 +304,7 @@ fn row(claim: &PersistentVolumeClaim, row: &mut Row) {
             .cell(status.capacity().get("storage").unwrap_or_default().to_string())
             .cell(abbreviate(status.access_modes())),
     };
-    row.cell(metadata.annotations().get(CLASS_ANNOTATION).or(spec.storage_class_name()).unwrap_or_default());
+    row.cell(storage_class_of(claim).unwrap_or_default());
     row.cell(spec.volume_attributes_class_name().unwrap_or("<unset>")).age(claim);
     row.cell(spec.volume_mode().unwrap_or("<unset>"));
 }

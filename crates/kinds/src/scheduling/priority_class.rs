@@ -29,6 +29,10 @@ pub static RULES: Rules<PriorityClass> = Rules {
     ..Rules::new(validate, Door::new(validate_update))
 };
 
+pub fn is_system_priority_class(name: &str) -> bool {
+    SYSTEM_CLASSES.iter().any(|(known, _)| *known == name)
+}
+
 fn validate(class: &PriorityClass, _: &Context, at: At) {
     meta::validate(class, meta::DNS_SUBDOMAIN, at);
     if class.metadata().name().starts_with("system-") {

@@ -19,7 +19,7 @@ pub fn validate(conditions: &[Condition], at: At) {
     }
 }
 
-pub fn validate_one(condition: &Condition, at: At) {
+fn validate_one(condition: &Condition, at: At) {
     at.field("type").invalid_each(condition.r#type(), names::qualified_name(condition.r#type()));
     at.field("status").one_of(condition.status(), &["False", "True", "Unknown"]);
     if condition.observed_generation() < 0 {

@@ -4,7 +4,7 @@ use pintle_api::IntOrString;
 use pintle_value::{At, names};
 
 /// The number in a well-formed percentage.
-pub fn percentage(value: IntOrString) -> Option<i64> {
+fn percentage(value: IntOrString) -> Option<i64> {
     let IntOrString::Str(text) = value else { return None };
     let digits = text.strip_suffix('%').filter(|digits| !digits.is_empty())?;
     digits.bytes().all(|byte| byte.is_ascii_digit()).then(|| digits.parse().unwrap_or(i64::MAX))

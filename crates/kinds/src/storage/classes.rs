@@ -12,7 +12,8 @@ use crate::table::{Column, Row, Table};
 use crate::{Context, Door, Rules, Warnings};
 
 const MAX_PARAMETERS: usize = 512;
-const DEFAULT_MARKS: [&str; 2] =
+/// The annotations that make a StorageClass the default.
+pub const DEFAULT_CLASS_MARKS: [&str; 2] =
     ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
 
 pub static STORAGE: Rules<StorageClass> = Rules {
@@ -142,7 +143,7 @@ fn warn(class: &StorageClass, warnings: &mut Warnings) {
 }
 
 fn row(class: &StorageClass, row: &mut Row) {
-    let is_default = DEFAULT_MARKS.iter().any(|mark| class.metadata().annotations().get(mark) == Some("true"));
+    let is_default = DEFAULT_CLASS_MARKS.iter().any(|mark| class.metadata().annotations().get(mark) == Some("true"));
     row.cell([class.metadata().name(), if is_default { " (default)" } else { "" }].concat()).cell(class.provisioner());
     row.cell(class.reclaim_policy()).cell(class.volume_binding_mode());
     row.cell(class.allow_volume_expansion().unwrap_or_default()).age(class);

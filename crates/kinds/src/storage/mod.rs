@@ -6,6 +6,7 @@ mod classes;
 mod csi_driver;
 mod csi_node;
 
+pub use classes::DEFAULT_CLASS_MARKS;
 use pintle_api::{Dict, Text};
 use pintle_value::At;
 

@@ -77,7 +77,7 @@ impl Target {
 
     pub fn update(&self, door: &str, body: &Value, old: &Value) -> Outcome {
         let (strategy, mut object) = (self.served.strategy, self.receive(body));
-        assert!(strategy.has_door(door));
+        assert!(door.is_empty() || self.resource.subresources.iter().any(|it| it.name == door));
         strategy.prepare_update(door, &mut object, old);
         let errors = Errors::collect(|at| strategy.validate_update(door, &object, old, &self.context(), at));
         self.finish(object, errors, |object, warnings| strategy.warn_update(door, object, old, warnings))

@@ -16,6 +16,7 @@ pub(crate) use tenure::Tenure;
 
 use crate::extensions::Extension;
 use crate::options::DeleteOptions;
+use crate::verbs::delete::Admission;
 use crate::{Call, Registry, Result, Warnings};
 
 pub(crate) struct Instances;
@@ -48,7 +49,7 @@ impl Registry {
         let (all, warnings) = (Scope::default().into(), &Warnings::default());
         let call = self.own_call(handle, "", "", warnings);
         call.look("").await?;
-        call.delete_each(&handle.objects.list(&all).objects, &DeleteOptions::default(), false).await?;
+        call.delete_each(&handle.objects.list(&all).objects, &DeleteOptions::default(), Admission::Skip).await?;
         Ok(handle.objects.list(&all).objects.is_empty())
     }
 }

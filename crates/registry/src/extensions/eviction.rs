@@ -10,6 +10,7 @@ use pintle_value::{ApiError, Precision, Qualified, Reason, Time, Value};
 
 use super::pod::set_condition;
 use crate::options::DeleteOptions;
+use crate::verbs::delete::Admission;
 use crate::{Call, Result};
 
 /// More evictions than this must not be waiting for the disruption controller to confirm them.
@@ -132,5 +133,5 @@ async fn mark_and_delete(call: &Call<'_>, pod: &Pod, judged: Option<&str>, optio
         let revision = call.rewrite(mark, false).await?;
         options.resource_version = judged.map(|_| revision.to_string());
     }
-    call.delete_admitted(&options, false).await.map(drop)
+    call.delete_stored(&options, Admission::Skip).await.map(drop)
 }

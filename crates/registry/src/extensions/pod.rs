@@ -50,10 +50,7 @@ fn check_target(binding: &Binding) -> Result<()> {
 
 async fn bind(call: &Call<'_>, binding: &Binding, dry_run: bool) -> Result<()> {
     let (name, asked) = (call.name, binding.metadata());
-    if name.is_empty() {
-        return Err(ApiError::bad_request("Name parameter required."));
-    }
-    crate::check_name(name)?;
+    crate::errors::require_name(name)?;
     let assign = |pod: &mut Value| {
         let pod = Pod::of_mut(pod);
         call.require("UID", asked.uid(), pod.metadata().uid(), dry_run)?;

@@ -7,7 +7,8 @@ use pintle_api::meta_v1::ObjectMeta;
 use pintle_api::{Typed, View};
 use pintle_auth::service_account::{Bound, Issuer, Reference, TokenSpec};
 use pintle_kinds::authentication::validate_token_request;
-use pintle_value::{ApiError, Errors, Qualified, Quoted, Time, Value, names};
+use pintle_kinds::shared::syntax::group_and_version;
+use pintle_value::{ApiError, Errors, Qualified, Quoted, Time, Value};
 
 use super::Extension;
 use super::reviews::strings;
@@ -93,10 +94,7 @@ impl Binding {
     fn find(call: &Call, wanted: &BoundObjectReference) -> Result<Binding> {
         let (name, kind) = (wanted.name(), wanted.kind());
         // Upstream reads an apiVersion that it cannot parse as an empty one.
-        let (group, version) = match wanted.api_version().split_once('/') {
-            Some((_, rest)) if rest.contains('/') => ("", ""),
-            parts => parts.unwrap_or(("", wanted.api_version())),
-        };
+        let (group, version) = group_and_version(wanted.api_version()).unwrap_or_default();
         let binding = match (group, kind) {
             ("", "Pod") => {
                 let pod: Pod = fetch(call, "pods", call.namespace, name)?;
@@ -140,9 +138,7 @@ impl Binding {
 }
 
 fn fetch<T: Typed>(call: &Call, resource: &str, namespace: &str, name: &str) -> Result<T> {
-    call.registry.objects().get(namespace, name).ok_or_else(|| match names::path_segment(name).join(";") {
-        _ if name.is_empty() => ApiError::bad_request("Name parameter required."),
-        problems if problems.is_empty() => ApiError::not_found(Qualified { group: "", name: resource }, name),
-        problems => ApiError::bad_request(format_args!("Name parameter invalid: {}: {problems}", Quoted(name))),
-    })
+    crate::errors::require_name(name)?;
+    let found = call.registry.objects().get(namespace, name);
+    found.ok_or_else(|| ApiError::not_found(Qualified { group: "", name: resource }, name))
 }

@@ -28,12 +28,20 @@ pub(crate) enum Step {
     Remove,
 }
 
+/// Whether a delete passes through admission. An eviction has done so under its own name, and the objects of a deleted
+/// definition go regardless.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Admission {
+    Run,
+    Skip,
+}
+
 impl Call<'_> {
     /// Also says whether the object is gone.
     pub async fn delete(&self, options: &DeleteOptions) -> Result<(Reply, bool)> {
         self.warn_of_propagation(options);
         self.look("").await?;
-        match self.delete_admitted(options, true).await? {
+        match self.delete_stored(options, Admission::Run).await? {
             (Reply::Stored(resting), is_gone) => Ok((self.reply(resting).await?, is_gone)),
             other => Ok(other),
         }
@@ -45,11 +53,10 @@ impl Call<'_> {
         }
     }
 
-    /// An eviction has been admitted as such, and is not validated again as a delete.
-    pub(crate) fn delete_admitted<'a>(
+    pub(crate) fn delete_stored<'a>(
         &'a self,
         options: &'a DeleteOptions,
-        validate: bool,
+        admission: Admission,
     ) -> Boxed<'a, (Reply, bool)> {
         Box::pin(async move {
             loop {
@@ -62,7 +69,7 @@ impl Call<'_> {
                     Some(Err(error)) => return Err(error),
                     _ => self.plan_delete(&mut new, options),
                 };
-                if validate && !matches!(step, Step::Wait) {
+                if admission == Admission::Run && !matches!(step, Step::Wait) {
                     let shown = self.handle.to_served(&old);
                     let grace_period =
                         self.handle.strategy.grace_period(&old, options.grace_period).or(options.grace_period);
@@ -85,14 +92,19 @@ impl Call<'_> {
         self.warn_of_propagation(options);
         let page = self.page(list).await?;
         let options = &DeleteOptions { of_collection: true, ..options.clone() };
-        self.delete_each(&page.objects, options, true).await?;
+        self.delete_each(&page.objects, options, Admission::Run).await?;
         Ok(self.listing(&page))
     }
 
-    pub(crate) async fn delete_each(&self, objects: &[Object], options: &DeleteOptions, validate: bool) -> Result<()> {
+    pub(crate) async fn delete_each(
+        &self,
+        objects: &[Object],
+        options: &DeleteOptions,
+        admission: Admission,
+    ) -> Result<()> {
         let delete = async |at: usize| {
             let call = Call { namespace: objects[at].namespace(), name: objects[at].name(), ..*self };
-            call.delete_admitted(options, validate).await.err()
+            call.delete_stored(options, admission).await.err()
         };
         // Every delete that has begun runs to its end, whatever becomes of the others.
         let mut outcomes = stream::iter(0..objects.len()).map(delete).buffer_unordered(CONCURRENT_DELETES);

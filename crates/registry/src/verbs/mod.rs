@@ -1,6 +1,6 @@
 //! The verbs, as methods of [`crate::Call`].
 
-pub(crate) mod connect;
+mod connect;
 mod create;
 pub(crate) mod delete;
 mod get;

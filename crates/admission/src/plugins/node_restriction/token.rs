@@ -5,10 +5,11 @@ use pintle_api::core_v1::{PersistentVolume, PersistentVolumeClaim, Pod, Volume};
 use pintle_api::storage_v1::CSIDriver;
 use pintle_api::{Typed, View};
 use pintle_auth::Resource;
+use pintle_kinds::pod::projections;
 use pintle_value::{Quoted, Value, aggregate};
 
 use super::Attempt;
-use crate::{Request, Result, Verdict, pods, require, stale_binding};
+use crate::{Request, Result, Verdict, require, stale_binding};
 
 /// The built-in volume types that CSI drivers have taken over.
 const MIGRATED: [(&str, &str); 7] = [
@@ -42,7 +43,7 @@ pub(super) fn check(attempt: &Attempt, token: &TokenRequest) -> Result<Verdict> 
 }
 
 fn check_audience(request: &Request, pod: &Pod, audience: &str) -> Verdict {
-    let mut tokens = pods::projections(pod.spec()).filter_map(|source| source.service_account_token());
+    let mut tokens = projections(pod.spec()).filter_map(|source| source.service_account_token());
     if tokens.any(|token| token.audience() == audience) {
         return Ok(());
     }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use pintle_api::core_v1::{Container, PodSpec, PodTemplateSpec, SecurityContext};
 use pintle_api::{Text, View};
-use pintle_kinds::pod::all_containers;
+use pintle_kinds::pod::{all_containers, is_windows};
 use pintle_value::{Quoted, Value};
 
 use super::policy::{Level, Standard};
@@ -131,7 +131,7 @@ impl<'a> Subject<'a> {
     }
 
     fn unless_windows(&self) -> Option<&Self> {
-        (self.minor < 25 || self.spec.os().is_none_or(|os| os.name() != "windows")).then_some(self)
+        (self.minor < 25 || !is_windows(self.spec)).then_some(self)
     }
 
     fn lists(&self, table: &[(u64, &str)], value: &str) -> bool {

@@ -1,10 +1,9 @@
 //! Which objects a quota's scopes take in.
 
 use pintle_api::View;
-use pintle_api::core_v1::{
-    PersistentVolumeClaim, Pod, PodAffinity, ResourceQuotaSpec, ScopedResourceSelectorRequirement,
-};
-use pintle_kinds::pod::resources::qos_class;
+use pintle_api::core_v1::{PersistentVolumeClaim, Pod, ResourceQuotaSpec, ScopedResourceSelectorRequirement};
+use pintle_kinds::pod::qos_class;
+use pintle_kinds::pod::scheduling::pod_affinity_terms;
 use pintle_value::Value;
 
 use super::usage::Metered;
@@ -48,10 +47,7 @@ pub fn has_deadline(pod: &Pod) -> bool {
 }
 
 fn is_best_effort(pod: &Pod) -> bool {
-    match pod.status().qos_class() {
-        "" => qos_class(pod.spec()) == "BestEffort",
-        recorded => recorded == "BestEffort",
-    }
+    qos_class(pod) == "BestEffort"
 }
 
 /// An empty name stands for no class.
@@ -66,11 +62,5 @@ fn admits_class(scope: &Scope, class: &str) -> bool {
 }
 
 fn looks_at_other_namespaces(pod: &Pod) -> bool {
-    let affinity = pod.spec().affinity().unwrap_or(View::absent());
-    let both = affinity.pod_affinity().into_iter().chain(affinity.pod_anti_affinity().map(View::cast::<PodAffinity>));
-    let mut terms = both.flat_map(|rules| {
-        let preferred = rules.preferred_during_scheduling_ignored_during_execution().iter();
-        preferred.map(|it| it.pod_affinity_term()).chain(rules.required_during_scheduling_ignored_during_execution())
-    });
-    terms.any(|term| !term.namespaces().is_empty() || term.namespace_selector().is_some())
+    pod_affinity_terms(pod.spec()).any(|term| !term.namespaces().is_empty() || term.namespace_selector().is_some())
 }

@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use pintle_api::View;
 use pintle_api::core_v1::{Container, PersistentVolumeClaim, Pod, PodSpec, ResourceRequirements, Service};
 use pintle_api::resource_v1::{DeviceSubRequest, ResourceClaim};
-use pintle_kinds::pod::resources::Totals;
+use pintle_kinds::pod::resources::{Totals, is_pod_level};
 use pintle_kinds::pod::{is_finished, is_sidecar};
 use pintle_kinds::shared::resources::{
     ResourceList, is_extended, is_huge_pages, is_native, is_standard_for_containers,
 };
+use pintle_kinds::storage_class_of;
 use pintle_schema::Resource;
 use pintle_value::{Quantity, Time, Value};
 
-use crate::plugins::storage::class_of;
 use crate::{Verdict, pods, require};
 
 pub type Usage = BTreeMap<String, Quantity>;
@@ -121,10 +121,6 @@ fn measure_pod(pod: &Pod, usage: &mut Usage) {
     usage.extend(limits.map(|(name, amount)| (format!("limits.{name}"), amount)));
 }
 
-fn is_pod_level(name: &str) -> bool {
-    matches!(name, "cpu" | "memory") || is_huge_pages(name)
-}
-
 /// The spec with what each container may hold until its resize is done: the larger of wanted and actual.
 fn while_resizing(pod: &Pod) -> PodSpec {
     let (mut spec, status) = (pod.spec().clone(), pod.status());
@@ -189,7 +185,7 @@ fn measure_service(service: &Service, usage: &mut Usage) {
 fn measure_volume_claim(claim: &PersistentVolumeClaim, usage: &mut Usage) {
     let allocated = claim.status().allocated_resources().get("storage").unwrap_or_default();
     let size = claim.spec().resources().requests().get("storage").map(|size| allocated.max(size).round_up(0));
-    let class = class_of(claim).filter(|class| !class.is_empty());
+    let class = storage_class_of(claim).filter(|class| !class.is_empty());
     for (name, amount) in CLAIM_RESOURCES.into_iter().zip([Some(1.into()), size]) {
         let names = [name.to_owned()].into_iter().chain(class.map(|class| format!("{class}{PER_STORAGE_CLASS}{name}")));
         usage.extend(names.filter_map(|name| Some((name, amount?))));

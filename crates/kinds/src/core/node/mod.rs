@@ -9,7 +9,7 @@ use pintle_value::{At, names};
 
 use crate::shared::ip::{self, Cidr};
 use crate::shared::seen::Seen;
-use crate::shared::{check, limit, meta, resources, status};
+use crate::shared::{check, gated, limit, meta, resources, status};
 use crate::{Context, Door, Rules, Selection, Warnings};
 
 pub static RULES: Rules<Node> = Rules {
@@ -69,12 +69,8 @@ fn defaults(node: &mut Node) {
 
 /// Dynamic kubelet configuration is gone, so only a node that has its fields may keep them.
 fn drop_dynamic_config(new: &mut Node, old: &Node) {
-    if new.spec().config_source().is_some() && old.spec().config_source().is_none() {
-        new.spec_mut().clear_config_source();
-    }
-    if new.status().config().is_some() && old.status().config().is_none() {
-        new.status_mut().clear_config();
-    }
+    gated::drop_unless_used(new, old, &["spec", "configSource"]);
+    gated::drop_unless_used(new, old, &["status", "config"]);
 }
 
 fn validate(node: &Node, _: &Context, at: At) {

@@ -25,12 +25,13 @@ mod update;
 mod warnings;
 
 use pintle_api::View;
-use pintle_api::core_v1::{Pod, PodCondition, PodStatus};
+use pintle_api::core_v1::{Pod, PodCondition, PodSpec, PodStatus, VolumeProjection};
 use pintle_value::At;
 
 pub use self::annotations::is_mirror;
-pub use self::containers::{all_containers, is_sidecar};
+pub use self::containers::{all_containers, edit_all, is_sidecar, visit_all};
 pub use self::options::Options;
+pub use self::os::is_windows;
 use crate::shared::{self, meta, warn};
 use crate::{Context, Rules, Selection, Warnings};
 
@@ -75,6 +76,11 @@ pub fn qos_class(pod: &Pod) -> &str {
 /// Whether the pod has run to its end.
 pub fn is_finished(pod: &Pod) -> bool {
     matches!(pod.status().phase(), "Succeeded" | "Failed")
+}
+
+/// The sources of all projected volumes.
+pub fn projections(spec: &PodSpec) -> impl Iterator<Item = &VolumeProjection> {
+    spec.volumes().iter().filter_map(|volume| volume.projected()).flat_map(|projected| projected.sources())
 }
 
 /// These annotations are about to become fields, after which nothing would show that they were needed.

@@ -46,8 +46,7 @@ impl Options {
         let spreads = spec.topology_spread_constraints();
         let selectors =
             scheduling::pod_affinity_terms(spec).flat_map(|it| [it.label_selector(), it.namespace_selector()]);
-        let projections = spec.volumes().iter().filter_map(|it| it.projected()).flat_map(|it| it.sources());
-        let mut tokens = projections.filter_map(|source| source.service_account_token());
+        let mut tokens = super::projections(spec).filter_map(|source| source.service_account_token());
         let mut all = containers::all_containers(spec);
         Options {
             partial_huge_pages: resources::has_partial_huge_pages(spec),

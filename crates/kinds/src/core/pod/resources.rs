@@ -92,7 +92,8 @@ pub(super) fn default_pod_level(spec: &mut PodSpec) {
     }
 }
 
-fn is_pod_level(name: &str) -> bool {
+/// Whether a pod can state this resource as a whole.
+pub fn is_pod_level(name: &str) -> bool {
     CPU_AND_MEMORY.contains(&name) || is_huge_pages(name)
 }
 

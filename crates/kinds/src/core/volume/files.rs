@@ -7,6 +7,7 @@ use pintle_api::core_v1::*;
 use pintle_value::{At, Quoted};
 
 use super::{Owner, path};
+use crate::authentication::validate_lifetime;
 use crate::core::pod::downward;
 use crate::shared::check;
 use crate::shared::seen::Seen;
@@ -108,7 +109,10 @@ pub(super) fn projected(volume: &ProjectedVolumeSource, owner: Owner, at_volume:
             claim(file.path(), file.path());
         }
         if let Some(token) = source.service_account_token() {
-            token_lifetime(token.expiration_seconds().unwrap_or(0), at.field("serviceAccountToken.expirationSeconds"));
+            validate_lifetime(
+                token.expiration_seconds().unwrap_or(0),
+                at.field("serviceAccountToken.expirationSeconds"),
+            );
             if check::required(token.path(), at_volume.field("path")) && !owner.pod.is_some_and(|it| it.any_token_path)
             {
                 path::file(token.path(), at_volume.field("path"));
@@ -117,14 +121,6 @@ pub(super) fn projected(volume: &ProjectedVolumeSource, owner: Owner, at_volume:
         if source.tree().entries().len() > 1 {
             at.forbidden("may not specify more than 1 volume type per source");
         }
-    }
-}
-
-fn token_lifetime(seconds: i64, at: At) {
-    if seconds < 600 {
-        at.invalid(seconds, "may not specify a duration less than 10 minutes");
-    } else if seconds > 1 << 32 {
-        at.invalid(seconds, "may not specify a duration larger than 2^32 seconds");
     }
 }
 
