@@ -260,7 +260,7 @@ impl<'a> Call<'a> {
     /// The answer that shows these resting bytes through the call's subresource.
     pub(crate) async fn reply(&self, mut resting: Bytes) -> Result<Reply> {
         if let Some(member) = self.handle.remote_conversion() {
-            resting = Box::pin(member.show_bytes(self.registry, resting)).await?;
+            resting = member.show_bytes(self.registry, resting).await?;
         }
         let facet = self.facet()?;
         if !facet.is_scale() {

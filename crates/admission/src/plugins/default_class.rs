@@ -29,7 +29,7 @@ impl Marked {
 
     /// The newest, and among those the first by name.
     fn default_name(&self) -> Option<Str> {
-        self.0.within("")?.iter().min_by_key(|(_, created)| Reverse(**created)).map(|(name, _)| name.clone())
+        self.0.within("")?.iter().min_by_key(|(_, created)| Reverse(*created)).map(|(name, _)| name.clone())
     }
 }
 

@@ -6,6 +6,7 @@ use pintle_api::core_v1::{
 };
 use pintle_api::{Object, View};
 use pintle_kinds::pod::resources::Totals;
+use pintle_kinds::shared::lookup::by_key;
 use pintle_kinds::shared::resources::ResourceList;
 use pintle_value::{Quantity, Value, aggregate};
 
@@ -52,7 +53,7 @@ impl Plugin for LimitRanger {
 
 fn apply_defaults(range: &LimitRangeSpec, pod: &mut Pod) {
     let defaults = |list: fn(&LimitRangeItem) -> &ResourceList| -> Totals {
-        range.limits().iter().filter(|item| item.r#type() == "Container").flat_map(|item| list(item).iter()).collect()
+        by_key(range.limits().iter().filter(|item| item.r#type() == "Container").flat_map(|item| list(item).iter()))
     };
     let lists = [
         ("request", "requests", defaults(LimitRangeItem::default_request)),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use pintle_api::View;
 use pintle_api::core_v1::{Namespace, Pod};
+use pintle_kinds::shared::lookup::by_key;
 use pintle_value::labels::{Operator, Requirement};
 use pintle_value::{ApiError, Value};
 
@@ -56,7 +57,7 @@ fn parse(selector: &str) -> Verdict<Labels> {
         }
         ref parts => Err(format!("invalid selector: [{}]", parts.join(" "))),
     };
-    selector.split(',').filter(|_| !selector.is_empty()).map(label).collect()
+    selector.split(',').filter(|_| !selector.is_empty()).map(label).collect::<Verdict<Vec<_>>>().map(by_key)
 }
 
 #[async_trait]

@@ -1,6 +1,5 @@
 //! TaintNodesByCondition and DefaultTolerationSeconds, and how lists of tolerations are joined.
 
-use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use async_trait::async_trait;
@@ -106,8 +105,7 @@ impl<'a> Cover<'a> {
         };
         let best = self.0.entry((toleration.key(), toleration.effect(), value)).or_default();
         if !best.contains(&toleration) {
-            best.push(toleration);
-            best.sort_by_key(|it| Reverse(endurance(it)));
+            best.insert(best.partition_point(|it| endurance(it) >= endurance(toleration)), toleration);
             best.truncate(2);
         }
     }

@@ -1,10 +1,9 @@
 //! A signing request's conditions. Only `approval` may give a verdict, and nothing may take one back.
 
-use std::collections::BTreeMap;
-
 use pintle_api::certificates_v1::CertificateSigningRequestCondition as Condition;
 use pintle_value::{At, Time};
 
+use crate::shared::lookup::by_key;
 use crate::shared::seen::Seen;
 use crate::shared::{check, limit};
 
@@ -27,8 +26,8 @@ pub fn restore_verdicts(new: &mut [Condition], old: &[Condition]) {
 
 pub fn fill_times(new: &mut [Condition], old: &[Condition]) {
     let now = Time::now();
-    let since: BTreeMap<_, _> =
-        old.iter().rev().filter_map(|it| Some(((it.r#type(), it.status()), it.last_transition_time()?))).collect();
+    let since =
+        by_key(old.iter().rev().filter_map(|it| Some(((it.r#type(), it.status()), it.last_transition_time()?))));
     for condition in new {
         condition.fill_last_update_time(now);
         let transition = since.get(&(condition.r#type(), condition.status())).copied();

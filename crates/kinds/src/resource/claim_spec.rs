@@ -1,7 +1,5 @@
 //! What a claim asks for.
 
-use std::collections::BTreeSet;
-
 use pintle_api::resource_v1::{
     DeviceConstraint, DeviceRequest, DeviceSubRequest, DeviceToleration, ExactDeviceRequest, ResourceClaimSpec,
 };
@@ -9,6 +7,7 @@ use pintle_api::{Text, View};
 use pintle_value::{At, names};
 
 use super::parts::{self, MAX_ITEMS};
+use crate::shared::seen::Seen;
 use crate::shared::{check, gated, limit};
 
 const MAX_ALTERNATIVES: usize = 8;
@@ -17,7 +16,7 @@ const GATED: [gated::Path; 2] =
     [&["devices", "requests", "exactly", "capacity"], &["devices", "requests", "firstAvailable", "capacity"]];
 
 /// The requests of a claim by name, and each alternative under its request's name too.
-pub struct RequestNames<'a>(BTreeSet<(&'a str, Option<&'a str>)>);
+pub struct RequestNames<'a>(Seen<(&'a str, Option<&'a str>)>);
 
 impl<'a> RequestNames<'a> {
     pub fn of(spec: &'a ResourceClaimSpec) -> RequestNames<'a> {
@@ -33,7 +32,7 @@ impl<'a> RequestNames<'a> {
         if name.matches('/').count() < 2 {
             name.split('/').for_each(|part| check::name(part, names::dns_label, at));
         }
-        if !self.0.contains(&key) {
+        if !self.0.contains(key) {
             let rule = "must be the name of a request in the claim or the name of a request and a subrequest";
             at.invalid(name, format_args!("{rule} separated by '/'"));
         }

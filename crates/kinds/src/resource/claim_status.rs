@@ -1,7 +1,5 @@
 //! What a claim was given, and who uses it.
 
-use std::collections::BTreeSet;
-
 use pintle_api::resource_v1::{
     AllocatedDeviceStatus, AllocationResult, NetworkDeviceData, ResourceClaim, ResourceClaimConsumerReference,
     ResourceClaimStatus,
@@ -12,6 +10,7 @@ use pintle_value::{At, Verbatim, names};
 use super::claim_spec::RequestNames;
 use super::parts::{self, MAX_ITEMS};
 use crate::shared::ip::{self, Cidr};
+use crate::shared::seen::Seen;
 use crate::shared::{check, conditions, gated, limit, meta, node_selector, status};
 use crate::{Context, Door, volume};
 
@@ -40,7 +39,7 @@ fn device_id(device: &impl View) -> DeviceId<'_> {
     ["driver", "pool", "device", "shareID"].map(|field| device.tree().get(field).text())
 }
 
-fn allocated(status: &ResourceClaimStatus) -> BTreeSet<DeviceId<'_>> {
+fn allocated(status: &ResourceClaimStatus) -> Seen<DeviceId<'_>> {
     status.allocation().into_iter().flat_map(|it| it.devices().results()).map(device_id).collect()
 }
 
@@ -50,7 +49,7 @@ fn prepare(new: &mut ResourceClaim, old: &ResourceClaim) {
     // Whoever deallocates a device need not know that its driver has reported on it.
     let proposed = new.status().clone();
     let (before, after) = (allocated(old.status()), allocated(&proposed));
-    new.status_mut().retain_devices(|it| after.contains(&device_id(it)) || !before.contains(&device_id(it)));
+    new.status_mut().retain_devices(|it| after.contains(device_id(it)) || !before.contains(device_id(it)));
 }
 
 fn validate(new: &ResourceClaim, old: &ResourceClaim, _: &Context, at: At) {
@@ -58,7 +57,7 @@ fn validate(new: &ResourceClaim, old: &ResourceClaim, _: &Context, at: At) {
     let (status, at) = (new.status(), at.field("status"));
     consumers(new, old.status(), at.field("reservedFor"));
     let (given, at_devices) = (allocated(status), at.field("devices"));
-    at_devices.each(status.devices()).for_each(|(it, at)| device(it, given.contains(&device_id(it)), at));
+    at_devices.each(status.devices()).for_each(|(it, at)| device(it, given.contains(device_id(it)), at));
     for (index, _) in limit::repeats(status.devices().iter().map(device_id)) {
         at_devices.index(index).field("deviceID").duplicate(SOME_DEVICE);
     }
@@ -81,8 +80,8 @@ fn consumers(claim: &ResourceClaim, old: &ResourceClaimStatus, at: At) {
     if !consumers.is_empty() && claim.status().allocation().is_none() {
         at.forbidden("may not be specified when `allocated` is not set");
     } else if claim.metadata().deletion_timestamp().is_some() {
-        let known: BTreeSet<_> = old.reserved_for().iter().map(identity).collect();
-        if consumers.iter().any(|consumer| !known.contains(&identity(consumer))) {
+        let known: Seen<_> = old.reserved_for().iter().map(identity).collect();
+        if consumers.iter().any(|consumer| !known.contains(identity(consumer))) {
             at.forbidden("new entries may not be added while `deallocationRequested` or `deletionTimestamp` are set");
         }
     }

@@ -16,7 +16,7 @@ struct Change {
     new: Range<usize>,
 }
 
-pub fn unified(old: &impl Show, new: &impl Show) -> String {
+pub fn unified(old: &dyn Show, new: &dyn Show) -> String {
     let (old, new) = (indented(&old.show()), indented(&new.show()));
     let mut out = String::new();
     for hunk in changes(&old, &new).chunk_by(|left, right| right.old.start - left.old.end <= 2 * CONTEXT) {

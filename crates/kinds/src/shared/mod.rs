@@ -11,6 +11,7 @@ pub mod gated;
 pub mod ip;
 pub mod key_pair;
 pub mod limit;
+pub mod lookup;
 pub mod meta;
 pub mod node_selector;
 pub mod percent;

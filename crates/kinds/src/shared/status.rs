@@ -1,7 +1,8 @@
 //! How spec, status and generation pass through creates and updates. Most of these fit a hook as they are.
 
-use pintle_api::Typed;
 use pintle_api::meta_v1::ObjectMeta;
+use pintle_api::{Typed, View};
+use pintle_schema::Struct;
 use pintle_value::{At, Value};
 
 use crate::{Context, Door};
@@ -22,21 +23,24 @@ pub fn first_generation<T: Typed>(object: &mut T, _: &Context) {
 }
 
 pub fn keep_status<T: Typed>(new: &mut T, old: &T) {
-    put(new, "status", old.tree().get("status").clone());
+    keep(T::schema(), new.tree_mut(), old.tree(), "status");
 }
 
 pub fn keep_spec<T: Typed>(new: &mut T, old: &T) {
-    put(new, "spec", old.tree().get("spec").clone());
+    keep(T::schema(), new.tree_mut(), old.tree(), "spec");
 }
 
 /// Keeps the spec, and the metadata that belongs to whoever owns the spec.
 pub fn keep_spec_and_metadata<T: Typed>(new: &mut T, old: &T) {
     keep_spec(new, old);
-    let (new, old) = (ObjectMeta::within_mut(new.tree_mut()), old.tree().get("metadata"));
+    keep_metadata(ObjectMeta::within_mut(new.tree_mut()), ObjectMeta::within(old.tree()));
+}
+
+fn keep_metadata(new: &mut ObjectMeta, old: &ObjectMeta) {
     for field in
         ["deletionTimestamp", "generation", "selfLink", "labels", "annotations", "finalizers", "ownerReferences"]
     {
-        put(new, field, old.get(field).clone());
+        keep(ObjectMeta::schema(), new.tree_mut(), old.tree(), field);
     }
 }
 
@@ -73,7 +77,17 @@ pub const fn status_door<T: Typed>(validate: fn(&T, &T, &Context, At)) -> Door<T
 
 /// Sets a field by its JSON name, keeping the tree canonical. Null unsets it.
 pub fn put<T: Typed>(holder: &mut T, field: &str, value: Value) {
-    if let Some(field) = T::schema().field(field) {
-        field.put(holder.tree_mut(), value);
+    put_in(T::schema(), holder.tree_mut(), field, value);
+}
+
+// These two are not generic, so that they are compiled once for all kinds.
+
+fn put_in(schema: &Struct, holder: &mut Value, field: &str, value: Value) {
+    if let Some(field) = schema.field(field) {
+        field.put(holder, value);
     }
+}
+
+fn keep(schema: &Struct, new: &mut Value, old: &Value, field: &str) {
+    put_in(schema, new, field, old.get(field).clone());
 }

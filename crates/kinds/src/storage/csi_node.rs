@@ -1,8 +1,7 @@
-use std::collections::BTreeMap;
-
 use pintle_api::storage_v1::{CSINode, CSINodeDriver};
 use pintle_value::{At, names};
 
+use crate::shared::lookup::by_key;
 use crate::shared::seen::Seen;
 use crate::shared::{check, limit, meta};
 use crate::table::{Column, Table};
@@ -48,7 +47,7 @@ fn validate_driver(driver: &CSINodeDriver, at: At) {
 /// Drivers may come and go, but not change.
 fn validate_update(new: &CSINode, old: &CSINode, context: &Context, at: At) {
     check::twice(at, |at| validate(new, context, at));
-    let known: BTreeMap<_, _> = old.spec().drivers().iter().map(|driver| (driver.name(), driver)).collect();
+    let known = by_key(old.spec().drivers().iter().map(|driver| (driver.name(), driver)));
     for driver in new.spec().drivers() {
         at.field("spec.drivers").immutable(driver, known.get(driver.name()).unwrap_or(&driver));
     }

@@ -19,7 +19,7 @@ use pintle_value::{ApiError, Str, Value};
 use tokio::sync::SetOnce;
 
 use super::conversion::Converter;
-use crate::{Handle, Registry, Result};
+use crate::{Boxed, Handle, Registry, Result};
 
 /// How many objects one call to a conversion webhook carries.
 const BATCH: usize = 100;
@@ -165,36 +165,41 @@ impl Member {
     }
 
     /// For bytes that the store may not hold, such as those of a dry run.
-    pub async fn show_bytes(&self, registry: &Registry, resting: Bytes) -> Result<Bytes> {
-        if !self.needs_webhook(&resting) {
-            return Ok(resting);
-        }
-        Ok(self.ask_webhook(registry, &[&resting]).await?.concat().into())
+    pub fn show_bytes<'a>(&'a self, registry: &'a Registry, resting: Bytes) -> Boxed<'a, Bytes> {
+        Box::pin(async move {
+            if !self.needs_webhook(&resting) {
+                return Ok(resting);
+            }
+            Ok(self.ask_webhook(registry, &[&resting]).await?.concat().into())
+        })
     }
 
-    async fn show(&self, handle: &Handle, registry: &Registry, objects: &mut [Object]) -> Result<()> {
-        let mut missing = Vec::new();
-        for object in objects.iter_mut().filter(|object| self.needs_webhook(object.value())) {
-            match self.shown.lock().by_key.get(object.key()).filter(|shown| shown.revision() == object.revision()) {
-                Some(shown) => *object = shown.clone(),
-                None => missing.push(object),
-            }
-        }
-        for batch in missing.chunks_mut(BATCH) {
-            let messages = self.ask_webhook(registry, &batch.iter().map(|it| it.value()).collect::<Vec<_>>()).await?;
-            let mut shown = self.shown.lock();
-            for (object, message) in batch.iter_mut().zip(messages) {
-                **object = object.with_value(&message);
-                if shown.by_key.get(object.key()).is_none_or(|known| known.revision() < object.revision()) {
-                    shown.by_key.insert(object.key().into(), object.clone());
+    fn show<'a>(&'a self, handle: &'a Handle, registry: &'a Registry, objects: &'a mut [Object]) -> Boxed<'a, ()> {
+        Box::pin(async move {
+            let mut missing = Vec::new();
+            for object in objects.iter_mut().filter(|object| self.needs_webhook(object.value())) {
+                match self.shown.lock().by_key.get(object.key()).filter(|shown| shown.revision() == object.revision()) {
+                    Some(shown) => *object = shown.clone(),
+                    None => missing.push(object),
                 }
             }
-            if shown.by_key.len() >= shown.sweep_at {
-                shown.by_key.retain(|_, object| handle.objects.get(object.namespace(), object.name()).is_some());
-                shown.sweep_at = 2 * shown.by_key.len() + BATCH;
+            for batch in missing.chunks_mut(BATCH) {
+                let messages =
+                    self.ask_webhook(registry, &batch.iter().map(|it| it.value()).collect::<Vec<_>>()).await?;
+                let mut shown = self.shown.lock();
+                for (object, message) in batch.iter_mut().zip(messages) {
+                    **object = object.with_value(&message);
+                    if shown.by_key.get(object.key()).is_none_or(|known| known.revision() < object.revision()) {
+                        shown.by_key.insert(object.key().into(), object.clone());
+                    }
+                }
+                if shown.by_key.len() >= shown.sweep_at {
+                    shown.by_key.retain(|_, object| handle.objects.get(object.namespace(), object.name()).is_some());
+                    shown.sweep_at = 2 * shown.by_key.len() + BATCH;
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 
@@ -212,7 +217,7 @@ impl Handle {
     /// Replaces each object that only a webhook can convert, so that all of them can then be read without waiting.
     pub(crate) async fn show(&self, registry: &Registry, objects: &mut [Object]) -> Result<()> {
         match self.remote_conversion() {
-            Some(member) => Box::pin(member.show(self, registry, objects)).await,
+            Some(member) => member.show(self, registry, objects).await,
             None => Ok(()),
         }
     }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use pintle_api::core_v1::ResourceQuota;
+use pintle_kinds::shared::lookup::by_key;
 use pintle_value::{ApiError, Quantity, Reason, Str};
 use tokio::sync::oneshot;
 
@@ -111,7 +112,7 @@ async fn settle(cluster: &dyn Cluster, namespace: &str, mut batch: Vec<Waiting>)
         let changed =
             quotas.iter().filter(|(name, quota)| stored.get(*name).is_some_and(|it| it.status() != quota.status()));
         let writes = changed.map(async |(name, quota)| Some((name, cluster.record_usage(quota).await.err()?)));
-        let failures: BTreeMap<_, _> = join_all(writes.collect::<Vec<_>>()).await.into_iter().flatten().collect();
+        let failures = by_key(join_all(writes.collect::<Vec<_>>()).await.into_iter().flatten());
         // What another writer got to first is tried again, on that quota alone.
         for mut waiting in entered {
             waiting.bill.charges.retain(|name, _| failures.contains_key(name));

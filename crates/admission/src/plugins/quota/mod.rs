@@ -11,14 +11,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use async_trait::async_trait;
 use pintle_api::View;
 use pintle_api::core_v1::{Pod, ResourceQuota};
-use pintle_value::{ApiError, Quantity, Str, Value};
+use pintle_kinds::shared::lookup::by_key;
+use pintle_value::{ApiError, Quantity, Value};
 
 use self::ledger::{Bill, Ledger};
 use self::scope::{Scope, has_deadline, includes, scopes_of};
 pub use self::tally::Tally;
 use self::usage::{Meter, Metered, Usage, check_shares_are_stated};
 use crate::config::{Shape, TEXTS, check_document};
-use crate::index::Index;
+use crate::index::{Entries, Index};
 use crate::{Cluster, Operation, Plugin, Request, Result, Verdict, require};
 
 pub struct Quotas {
@@ -50,7 +51,7 @@ impl Plugin for Quotas {
         let quotas = self.quotas.within(request.namespace).unwrap_or_default();
         let verdict = match self.bill(request, new, &quotas)? {
             bill if bill.charges.is_empty() => Ok(()),
-            bill if request.dry_run => bill.enter(&mut (*quotas).clone()),
+            bill if request.dry_run => bill.enter(&mut by_key(quotas.iter().cloned())),
             bill => self.ledger.charge(request.cluster, request.namespace, bill).await?,
         };
         verdict.map_err(|why| request.forbidden(object, why))
@@ -102,7 +103,7 @@ impl Quotas {
     }
 
     /// Finds every fault but a lack of room.
-    fn bill(&self, request: &Request, object: &Value, quotas: &BTreeMap<Str, ResourceQuota>) -> Result<Bill> {
+    fn bill(&self, request: &Request, object: &Value, quotas: &Entries<ResourceQuota>) -> Result<Bill> {
         let forbidden = |why: String| request.forbidden(Some(object), why);
         let meter = Meter::new(request.resource);
         let usage = meter.measure(object);
@@ -110,7 +111,7 @@ impl Quotas {
         let mut bill = Bill { charges: BTreeMap::new(), refusable: request.subresource != "status" };
         let (mut covered, mut covered_scopes) = (BTreeSet::new(), BTreeSet::new());
         let mut consumes = !growth.is_empty();
-        for (name, quota) in quotas {
+        for (name, quota) in quotas.iter() {
             let (scopes, status) = (scopes_of(quota.spec()), quota.status());
             let met = scopes.iter().filter(|scope| includes(scope, meter.kind, object));
             covered_scopes.extend(met.map(|scope| scope.scope_name().to_owned()));
@@ -130,10 +131,8 @@ impl Quotas {
             // An object that has just entered the scope brings all of its usage.
             let due = if request.old.is_some_and(takes_in) { &growth } else { &usage };
             let due = due.iter().filter(|(_, amount)| amount.is_positive()).inspect(|_| consumes = true);
-            let charge: Usage = due
-                .filter(|(name, _)| status.hard().contains_key(name))
-                .map(|(name, amount)| (name.clone(), *amount))
-                .collect();
+            let limited = due.filter(|(name, _)| status.hard().contains_key(name));
+            let charge = by_key(limited.map(|(name, amount)| (name.clone(), *amount)));
             bill.charges.extend((!charge.is_empty()).then(|| (name.clone(), charge)));
         }
         let negative = names_where(&usage, |_, amount| amount.is_negative());
@@ -170,7 +169,7 @@ impl Quotas {
 
 fn growth(new: &Usage, old: &Usage) -> Usage {
     let changes = new.iter().map(|(name, amount)| (name.clone(), *amount - old.get(name).copied().unwrap_or_default()));
-    changes.filter(|(_, change)| change.is_positive()).collect()
+    by_key(changes.filter(|(_, change)| change.is_positive()))
 }
 
 fn names_where(usage: &Usage, wanted: impl Fn(&str, Quantity) -> bool) -> String {

@@ -7,6 +7,7 @@ use pintle_api::core_v1::{Container, PersistentVolumeClaim, Pod, PodSpec, Resour
 use pintle_api::resource_v1::{DeviceSubRequest, ResourceClaim};
 use pintle_kinds::pod::resources::{Totals, is_pod_level};
 use pintle_kinds::pod::{is_finished, is_sidecar};
+use pintle_kinds::shared::lookup::by_key;
 use pintle_kinds::shared::resources::{
     ResourceList, is_extended, is_huge_pages, is_native, is_standard_for_containers,
 };
@@ -85,8 +86,7 @@ impl Meter {
     }
 
     pub fn measure(&self, object: &Value) -> Usage {
-        let mut usage: Usage =
-            self.alias.into_iter().chain([&*self.count]).map(|name| (name.into(), 1.into())).collect();
+        let mut usage: Usage = by_key(self.alias.into_iter().chain([&*self.count]).map(|name| (name.into(), 1.into())));
         match self.kind {
             Metered::Pod => measure_pod(View::of(object), &mut usage),
             Metered::Service => measure_service(View::of(object), &mut usage),

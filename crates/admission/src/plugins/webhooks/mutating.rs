@@ -38,7 +38,7 @@ impl Mutating {
 
 /// What one request's first round leaves for its second. Webhooks go by their positions.
 pub struct Rounds {
-    configurations: Entries<Arc<[Webhook]>>,
+    configurations: Arc<Entries<Arc<[Webhook]>>>,
     round: u8,
     /// Those that ask to be called again, and have seen the object as it now is.
     willing: Vec<usize>,

@@ -1,12 +1,11 @@
 //! A container's volume mounts and block devices.
 
-use std::collections::BTreeMap;
-
 use pintle_api::core_v1::{Container, VolumeMount};
 use pintle_value::At;
 
 use crate::core::volume::{Mountable, path};
 use crate::shared::check;
+use crate::shared::lookup::by_key;
 use crate::shared::seen::Seen;
 
 /// `at` is the place of the container.
@@ -19,7 +18,7 @@ pub fn validate(container: &Container, volumes: &Mountable, at: At) {
 
 /// The names and paths that the other list has taken. Of several paths for one name, upstream sees only the last.
 fn taken<'a>(uses: impl Iterator<Item = (&'a str, &'a str)>) -> (Seen<&'a str>, Seen<&'a str>) {
-    let by_name: BTreeMap<_, _> = uses.collect();
+    let by_name = by_key(uses);
     (by_name.keys().copied().collect(), by_name.into_values().collect())
 }
 

@@ -8,6 +8,7 @@ use pintle_value::{At, ErrorKind, Quantity, names};
 use super::containers::{Surroundings, all_containers, is_sidecar};
 use super::{Options, os};
 use crate::shared::check;
+use crate::shared::lookup::by_key;
 use crate::shared::resources::{self, HUGE_PAGES, ResourceList, is_huge_pages, may_overcommit};
 use crate::shared::seen::Seen;
 
@@ -78,14 +79,12 @@ pub(super) fn default_pod_level(spec: &mut PodSpec) {
     let mut whole = given.clone();
     let huge =
         peak(spec, limits).into_iter().filter(|(name, _)| is_huge_pages(name) && !given.requests().contains_key(name));
-    whole.set_limits(huge.chain(given.limits().iter()).collect::<Totals>().into_iter().collect());
+    whole.set_limits(by_key(huge.chain(given.limits().iter())).into_iter().collect());
     if !whole.limits().is_empty() {
         let limited = whole.limits().iter().filter(|(name, _)| is_pod_level(name));
         let needed = peak(spec, requests).into_iter().filter(|(name, _)| CPU_AND_MEMORY.contains(name));
         // A later entry replaces an earlier one.
-        whole.set_requests(
-            limited.chain(needed).chain(given.requests().iter()).collect::<Totals>().into_iter().collect(),
-        );
+        whole.set_requests(by_key(limited.chain(needed).chain(given.requests().iter())).into_iter().collect());
     }
     if whole != *given {
         spec.set_resources(whole);
@@ -116,7 +115,7 @@ pub(super) fn validate_pod_level(around: &Surroundings, at: At) {
     }
     amounts(whole.limits(), whole.requests(), pod_level_name, around.options, at);
     claims(whole.claims(), around, at.field("claims"));
-    let huge_limits = peak(spec, limits).into_iter().filter(|(name, _)| is_huge_pages(name)).collect();
+    let huge_limits = by_key(peak(spec, limits).into_iter().filter(|(name, _)| is_huge_pages(name)));
     for (field, needs, given) in
         [("requests", peak(spec, requests), whole.requests()), ("limits", huge_limits, whole.limits())]
     {

@@ -1,13 +1,12 @@
 //! Where a pod may run: affinity, spread, tolerations and gates.
 
-use std::collections::BTreeMap;
-
 use pintle_api::core_v1::*;
 use pintle_api::meta_v1::{LabelSelector, LabelSelectorRequirement};
 use pintle_api::{Dict, Text, View};
 use pintle_value::{At, names};
 
 use super::Options;
+use crate::shared::lookup::by_key;
 use crate::shared::seen::Seen;
 use crate::shared::selector::{self, Lenience};
 use crate::shared::{check, limit, node_selector};
@@ -102,7 +101,7 @@ fn label_keys(term: &PodAffinityTerm, at: At) {
     }
     if let Some(selector) = term.label_selector().filter(|_| !matching.is_empty()) {
         // A pod's keys are in its selector by now, so only a second use there is a conflict.
-        let places: BTreeMap<_, _> = matching.iter().map(Text::as_str).zip(0..).collect();
+        let places = by_key(matching.iter().map(Text::as_str).zip(0..));
         let mut used: Seen<_> = selector.match_labels().keys().collect();
         for key in selector.match_expressions().iter().map(|it| it.key()).filter(|key| !used.insert(key)) {
             if let Some(place) = places.get(key) {
@@ -125,7 +124,7 @@ pub(super) fn spread(constraints: &[TopologySpreadConstraint], options: &Options
         (constraint.topology_key(), constraint.when_unsatisfiable())
     }
     let positive = |number: i64, at: At| at.invalid_each(number, (number <= 0).then_some("must be greater than zero"));
-    let last_places: BTreeMap<_, _> = constraints.iter().map(identity).zip(0..).collect();
+    let last_places = by_key(constraints.iter().map(identity).zip(0..));
     for ((constraint, at), place) in at.each(constraints).zip(0_usize..) {
         let (key, action) = identity(constraint);
         positive(constraint.max_skew(), at.field("maxSkew"));

@@ -1,12 +1,11 @@
 //! The few ways in which the spec of a pod may change.
 
-use std::collections::BTreeMap;
-
 use pintle_api::View;
 use pintle_api::core_v1::{Container, NodeSelectorTerm, Pod, PodSpec, Toleration};
 use pintle_value::{At, Quoted};
 
 use super::{Options, annotations, containers, gates, scheduling};
+use crate::shared::lookup::by_key;
 use crate::shared::seen::Seen;
 use crate::shared::{check, diff, meta, status};
 use crate::{Context, Door};
@@ -103,7 +102,7 @@ fn only_added_tolerations(new: &[Toleration], old: &[Toleration], at: At) {
 
 fn only_removed_gates(new: &PodSpec, old: &PodSpec, at: At) {
     let known: Seen<_> = old.scheduling_gates().iter().map(|gate| gate.name()).collect();
-    let places: BTreeMap<_, _> = new.scheduling_gates().iter().map(|gate| gate.name()).zip(0..).collect();
+    let places = by_key(new.scheduling_gates().iter().map(|gate| gate.name()).zip(0..));
     for (name, place) in places.into_iter().filter(|(name, _)| !known.contains(name)) {
         at.index(place)
             .field("name")
@@ -167,11 +166,11 @@ fn validate_ephemeral(new: &Pod, old: &Pod, context: &Context, at: At) {
         return at.key("").forbidden("static pods do not support ephemeral containers");
     }
     validate_whole(new, old, context, at);
-    let by_name: BTreeMap<_, _> = new.spec().ephemeral_containers().iter().map(|it| (it.name(), it)).collect();
+    let by_name = by_key(new.spec().ephemeral_containers().iter().map(|it| (it.name(), it)));
     for container in old.spec().ephemeral_containers() {
         let (verb, changes) = match by_name.get(container.name()) {
             None => ("removed", String::new()),
-            Some(now) if *now != container => ("changed", diff::unified(container, now)),
+            Some(now) if *now != container => ("changed", diff::unified(container, *now)),
             Some(_) => continue,
         };
         let detail =

@@ -4,13 +4,12 @@ mod addresses;
 mod table;
 mod validate;
 
-use std::collections::BTreeSet;
-
 pub use addresses::validate as validate_cluster_ips;
 use pintle_api::core_v1::{Service, ServiceSpec};
 use pintle_api::{IntOrString, same_field};
 use pintle_value::Value;
 
+use crate::shared::seen::Seen;
 use crate::shared::{address, ip, status};
 use crate::{Door, Manners, Rules, Selection, Warnings};
 
@@ -129,8 +128,8 @@ fn drop_leftovers(new: &mut ServiceSpec, old: &ServiceSpec) {
         }
     }
     if needs_node_ports(old) && !needs_node_ports(new) {
-        let held: BTreeSet<_> = old.ports().iter().map(|port| port.node_port()).chain([0]).collect();
-        if new.ports().iter().all(|port| held.contains(&port.node_port())) {
+        let held: Seen<_> = old.ports().iter().map(|port| port.node_port()).chain([0]).collect();
+        if new.ports().iter().all(|port| held.contains(port.node_port())) {
             new.ports_mut().iter_mut().for_each(|port| port.clear_node_port());
         }
     }

@@ -54,7 +54,7 @@ pub fn validate_in_pod<'a>(volumes: &'a [Volume], pod_name: &str, options: &pod:
     let claim_name = |volume: &Volume| format!("{pod_name}-{}", volume.name());
     let is_named = !pod_name.is_empty() && limit::is_repeatable(pod_name);
     let ephemeral = |volume: &&Volume| is_named && volume.ephemeral().is_some();
-    let own_claims: std::collections::BTreeSet<_> = volumes.iter().filter(ephemeral).map(claim_name).collect();
+    let own_claims: std::collections::HashSet<_> = volumes.iter().filter(ephemeral).map(claim_name).collect();
     let mut mountable = Mountable::default();
     for (volume, at) in at.each(volumes) {
         let name = volume.name();
