@@ -1,8 +1,9 @@
 use std::fmt;
 
 use pintle_schema::Type;
+use pintle_value::ApiError;
 
-/// Each displays as the error of upstream's decoder.
+/// All but the last display as the error of upstream's decoder.
 #[derive(Debug, thiserror::Error)]
 pub enum DecodeError {
     /// The input is not in the format at all.
@@ -13,6 +14,15 @@ pub enum DecodeError {
     /// A quantity, time or the like does not parse.
     #[error("{0}")]
     Invalid(String),
+    #[error("the object has more items than could be stored")]
+    TooLarge,
+}
+
+impl DecodeError {
+    /// The answer to a request that cannot be decoded. `explain` words any failure that upstream has too.
+    pub fn refusal(self, explain: impl FnOnce(DecodeError) -> ApiError) -> ApiError {
+        if matches!(self, DecodeError::TooLarge) { ApiError::too_large(self) } else { explain(self) }
+    }
 }
 
 /// A value of the wrong JSON type for its field.

@@ -3,6 +3,7 @@
 use pintle_schema::{Kind, Struct};
 use pintle_value::{Str, Value};
 
+use crate::room::Room;
 use crate::{DecodeError, Decoded, json, protobuf, yaml};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +45,9 @@ impl Format {
             Format::Json => json::decode(schema, document),
             Format::Yaml => {
                 let Decoded { value, mut oddities } = yaml::parse(document)?;
-                let decoded = json::decode(schema, value.to_string().as_bytes())?;
+                // The JSON can be several times as long, which earns it no more room.
+                let room = Room::for_document(document.len());
+                let decoded = json::decode_within(schema, value.to_string().as_bytes(), room)?;
                 oddities.extend(decoded.oddities);
                 Ok(Decoded { value: decoded.value, oddities })
             }

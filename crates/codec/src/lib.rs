@@ -8,12 +8,14 @@ mod error;
 mod format;
 pub mod json;
 pub mod protobuf;
+mod room;
 mod union;
 pub mod yaml;
 
 pub use error::{DecodeError, Mismatch};
 pub use format::{Format, TypeMeta};
 use pintle_value::Value;
+pub use room::{MAX_EXPANDED_BYTES, MAX_STORED_BYTES};
 
 /// Trees may nest this deep. Everything that walks one recurses, so this bounds the stack.
 pub const MAX_DEPTH: usize = 400;

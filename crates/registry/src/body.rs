@@ -31,9 +31,17 @@ impl Body<'_> {
         Ok(decoded.value)
     }
 
+    /// A body with too much in it is refused at once. Any other failure waits until the body has said what it is.
+    fn read(&self, kind: &Kind) -> Result<std::result::Result<Decoded, DecodeError>> {
+        match self.format.decode(kind.root, self.bytes) {
+            Err(error @ DecodeError::TooLarge) => Err(ApiError::too_large(error)),
+            decoded => Ok(decoded),
+        }
+    }
+
     /// It must say what it is. The wrong kind is left for validation to refuse.
     fn decode_custom(&self, expected: &'static Kind) -> Result<Decoded> {
-        let decoded = self.format.decode(expected.root, self.bytes);
+        let decoded = self.read(expected)?;
         let said = |field| decoded.as_ref().map_or("", |decoded| decoded.value.get(field).text());
         if (said("apiVersion"), said("kind")) != (expected.api_version, expected.name) {
             let TypeMeta { api_version, kind } = self.type_meta(expected)?;
@@ -49,7 +57,7 @@ impl Body<'_> {
     }
 
     fn decode_built_in(&self, kind: &'static Kind) -> Result<Decoded> {
-        let decoded = self.format.decode(kind.root, self.bytes);
+        let decoded = self.read(kind)?;
         let says = |value: &Value, field, expected| matches!(value.get(field).text(), text if text.is_empty() || text == expected);
         let plainly_right = decoded.as_ref().is_ok_and(|decoded| {
             decoded.oddities.is_empty()

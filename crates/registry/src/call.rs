@@ -10,6 +10,7 @@ use pintle_api::View;
 use pintle_api::authentication_v1::UserInfo;
 use pintle_api::meta_v1::ObjectMeta;
 use pintle_auth::{Attributes, Resource, Target, User};
+use pintle_codec::MAX_STORED_BYTES;
 use pintle_codec::custom::unsealed;
 use pintle_codec::protobuf::{self, Stamp};
 use pintle_kinds::{Context, Requester, Strategy};
@@ -19,9 +20,6 @@ use pintle_value::{ApiError, Value};
 
 use crate::facet::Facet;
 use crate::{Handle, Registry, Result, Warnings, errors};
-
-/// etcd's limit on a request. Keeping to it means that any object can move to upstream's store.
-const MAX_STORED_BYTES: usize = 3 << 19;
 
 #[derive(Clone, Copy)]
 pub struct Call<'a> {

@@ -56,7 +56,7 @@ impl<'a> Structs<'a> {
             "pub(crate) static {name}__FIELDS: [Field; {count}] = [{fields}];
             pub static {name}: Struct = Struct {{ name: {openapi_name:?}, module: {module:?}, go_name: {go_name:?}, \
             fields: &{name}__FIELDS, by_tag: {by_tag}, slots: &{slots:?}, by_name: {by_name}, atomic: {atomic}, \
-            unions: {unions:?}, number: {number} }};\n",
+            unions: {unions:?}, least_bytes: {least_bytes}, number: {number} }};\n",
             count = fields.len(),
             fields = fields.iter().map(|row| self.field(row)).collect::<String>(),
             by_tag = slice(by_tag.into_values().map(|at| field_reference(id, at))),
@@ -64,7 +64,21 @@ impl<'a> Structs<'a> {
             by_name = slice(by_name.into_values()),
             atomic = options.flag("atomic"),
             unions = options.get("unions"),
+            least_bytes = self.least_bytes(id),
         )
+    }
+
+    /// A field that is written has a tag, and a length or a number.
+    fn least_bytes(&self, id: Id) -> usize {
+        const FRAME: usize = 2;
+        let of_field = |row: &Row| match row.split() {
+            ([_, _, tag, ty, _], options) if tag == "0" || ty.starts_with(['[', '{']) || options.flag("pointer") => 0,
+            ([_, _, _, "Bytes" | "Any", _], _) => 0,
+            ([_, _, _, ty, _], _) => {
+                ty.split_once('.').filter(|_| !ty.starts_with('|')).map_or(FRAME, |inner| self.least_bytes(inner))
+            }
+        };
+        FRAME + self.0[&id].fields.iter().map(of_field).sum::<usize>()
     }
 
     /// References to the fields that JSON shows. As in Go, a struct's own field hides one of an inline struct.

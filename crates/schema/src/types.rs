@@ -99,6 +99,8 @@ pub struct Struct {
     pub atomic: bool,
     /// OpenAPI's `x-kubernetes-unions`, as JSON text.
     pub unions: Option<&'static str>,
+    /// No value of it takes fewer bytes as a field in protobuf, which writes even a zero unless it is a pointer.
+    pub least_bytes: usize,
     /// Its own, and below the number of structs, so that a codec can keep a table of its own about them.
     pub number: usize,
     /// A hash table of positions in `by_name`. Its length is a power of two, and some slots are empty.

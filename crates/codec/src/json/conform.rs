@@ -5,6 +5,7 @@ use pintle_value::{Complaints, Map, Str, Value, json};
 
 use super::read::{MAX_ODDITIES, note, read_at, settle};
 use super::trail::{Step, Trail};
+use crate::room::Room;
 use crate::{DecodeError, Decoded, MAX_DEPTH};
 
 /// Gives what decoding `patched` as JSON would give. What it has in common with `original`, a canonical tree, is
@@ -14,7 +15,8 @@ pub fn conform(schema: &'static Struct, patched: &Value, original: &Value) -> Re
         return crate::custom::conform(patched, original);
     }
     let mut oddities = Complaints::at_most(MAX_ODDITIES);
-    let value = conform_at(&Type::Struct(schema), patched, original, &Trail::root(Some(schema)), &mut oddities)?;
+    let (ty, trail) = (Type::Struct(schema), Trail::root(Some(schema)));
+    let value = conform_at(&ty, patched, original, &trail, &mut oddities, &mut Room::default())?;
     Ok(Decoded { value, oddities: oddities.into_texts() })
 }
 
@@ -24,6 +26,7 @@ fn conform_at(
     original: &Value,
     trail: &Trail,
     oddities: &mut Complaints,
+    room: &mut Room,
 ) -> Result<Value, DecodeError> {
     match (ty, patched) {
         _ if patched == original => Ok(original.clone()),
@@ -36,7 +39,10 @@ fn conform_at(
                     continue;
                 };
                 let trail = trail.then(Step::Field(schema, field));
-                let value = conform_at(&field.ty, value, original.get(name), &trail, oddities)?;
+                let value = conform_at(&field.ty, value, original.get(name), &trail, oddities, room)?;
+                if field.pointer {
+                    room.take(&field.ty, &value)?;
+                }
                 entries.extend(settle(field, value).map(|value| (Str::const_new(field.name), value)));
             }
             schema.complete(&mut entries, 0);
@@ -45,15 +51,16 @@ fn conform_at(
         (Type::List(item @ Type::Struct(_)), Value::List(given)) => {
             let conformed = given.iter().enumerate().map(|(index, value)| {
                 let before = original.items().get(index).unwrap_or(Value::null());
-                let value = conform_at(item, value, before, &trail.then(Step::Index(index)), oddities)?;
-                Ok(if value.is_null() { item.zero() } else { value })
+                let value = conform_at(item, value, before, &trail.then(Step::Index(index)), oddities, room)?;
+                let value = if value.is_null() { item.zero() } else { value };
+                room.take(item, &value).map(|()| value)
             });
             conformed.collect()
         }
         _ => {
             let mut text = Vec::with_capacity(128);
             json::write_value(&mut text, patched);
-            read_at(ty, trail, &text, oddities)
+            read_at(ty, trail, &text, oddities, room)
         }
     }
 }

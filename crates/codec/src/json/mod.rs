@@ -9,6 +9,7 @@ mod write;
 
 pub use conform::conform;
 pub(crate) use lexer::{compact, fits};
+pub(crate) use read::decode_within;
 pub use read::{decode, expand, parse, type_meta};
 pub use write::{Indenter, indent, write_object, write_struct, write_type_meta};
 pub(crate) use write::{number, write_item_type_meta, write_key, write_typed};

@@ -10,6 +10,7 @@ use pintle_value::{Complaints, List, Map, Quoted, Str, Value};
 use super::lexer::Lexer;
 use super::scalar;
 use super::trail::{Step, Trail};
+use crate::room::Room;
 use crate::{DecodeError, Decoded, MAX_DEPTH, TypeMeta, union};
 
 /// Upstream's limit on the unknown and duplicate fields that it reports.
@@ -19,18 +20,22 @@ type Result<T> = std::result::Result<T, DecodeError>;
 
 /// Reads a document as `schema`, into a canonical tree.
 pub fn decode(schema: &'static Struct, document: &[u8]) -> Result<Decoded> {
+    decode_within(schema, document, Room::for_document(document.len()))
+}
+
+pub(crate) fn decode_within(schema: &'static Struct, document: &[u8], room: Room) -> Result<Decoded> {
     if schema.is_open() {
         let Decoded { value, mut oddities } = parse(document)?;
         let conformed = crate::custom::conform(&value, Value::null())?;
         oddities.extend(conformed.oddities);
         return Ok(Decoded { value: conformed.value, oddities });
     }
-    read_document(&Type::Struct(schema), &Trail::root(Some(schema)), document)
+    read_document(&Type::Struct(schema), &Trail::root(Some(schema)), document, room)
 }
 
 /// Reads a document as it stands, with no schema.
 pub fn parse(document: &[u8]) -> Result<Decoded> {
-    read_document(&Type::Any, &Trail::root(None), document)
+    read_document(&Type::Any, &Trail::root(None), document, Room::default())
 }
 
 /// Parses a [`Value::Raw`], and lends any other value.
@@ -41,19 +46,20 @@ pub fn expand(value: &Value) -> Result<Cow<'_, Value>> {
     }
 }
 
-fn read_document(ty: &Type, trail: &Trail, document: &[u8]) -> Result<Decoded> {
+fn read_document(ty: &Type, trail: &Trail, document: &[u8], mut room: Room) -> Result<Decoded> {
     let mut oddities = Complaints::at_most(MAX_ODDITIES);
-    Ok(Decoded { value: read_at(ty, trail, document, &mut oddities)?, oddities: oddities.into_texts() })
+    Ok(Decoded { value: read_at(ty, trail, document, &mut oddities, &mut room)?, oddities: oddities.into_texts() })
 }
 
 /// Reads a whole text as the value at `trail`.
-pub(super) fn read_at(ty: &Type, trail: &Trail, document: &[u8], oddities: &mut Complaints) -> Result<Value> {
+pub(super) fn read_at(ty: &Type, trail: &Trail, document: &[u8], oddities: &mut Complaints, room: &mut Room) -> Result<Value> {
     let text = std::str::from_utf8(document).map_or_else(|_| String::from_utf8_lossy(document), Cow::Borrowed);
     let mut reader = Reader {
         lexer: Lexer::new(&text),
         entries: Vec::with_capacity(48),
         seen: Vec::with_capacity(48),
         oddities,
+        room,
         error: None,
     };
     let value = reader.value(ty, trail).and_then(|value| reader.lexer.finish().map(|()| value));
@@ -123,6 +129,7 @@ struct Reader<'a> {
     /// Likewise the fields that they have had, which may have left no entry.
     seen: Vec<&'static Field>,
     oddities: &'a mut Complaints,
+    room: &'a mut Room,
     /// Reading goes on after a bad value, since a later syntax error comes first.
     error: Option<DecodeError>,
 }
@@ -207,6 +214,9 @@ impl Reader<'_> {
                     self.seen.push(field);
                 }
                 let value = self.value(&field.ty, &trail)?;
+                if field.pointer {
+                    self.room.take(&field.ty, &value)?;
+                }
                 self.entries.extend(settle(field, value).map(|value| (Str::const_new(field.name), value)));
             } else {
                 note(self.oddities, "unknown", &trail.then(Step::Key(&key)));
@@ -220,11 +230,13 @@ impl Reader<'_> {
     }
 
     fn element(&mut self, ty: &Type, trail: &Trail) -> Result<Value> {
-        Ok(match self.value(ty, trail)? {
+        let value = match self.value(ty, trail)? {
             Value::Null if matches!(ty, Type::Bytes) => "".into(),
             Value::Null => ty.zero(),
             value => value,
-        })
+        };
+        self.room.take(ty, &value)?;
+        Ok(value)
     }
 
     fn map(&mut self, item: &Type, trail: &Trail) -> Result<Value> {

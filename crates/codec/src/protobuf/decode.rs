@@ -9,18 +9,19 @@ use pintle_value::{List, Map, Precision, Quantity, Str, Time, Value, format_dura
 
 use super::projection::Projection;
 use super::wire::{Cursor, Payload};
+use crate::room::Room;
 use crate::{DecodeError, MAX_DEPTH, json, union};
 
 type Result<T> = std::result::Result<T, DecodeError>;
 
 /// Reads a message from outside, checking all that a tree promises.
 pub fn decode(schema: &Struct, message: &[u8]) -> Result<Value> {
-    Decoder::new(false).message(schema, message, None)
+    Decoder::read(Source::Outside, schema, message, None)
 }
 
 /// Reads a message that [`super::encode`] wrote: all of it, or only the fields in `projection`.
 pub fn decode_resting(schema: &Struct, message: &[u8], projection: Option<&Projection>) -> Result<Value> {
-    let mut value = Decoder::new(true).message(schema, message, projection)?;
+    let mut value = Decoder::read(Source::Store, schema, message, projection)?;
     if schema.is_open() && projection.is_none() {
         crate::custom::decode_content(message, &mut value)?;
     }
@@ -29,7 +30,7 @@ pub fn decode_resting(schema: &Struct, message: &[u8], projection: Option<&Proje
 
 /// One value of a message that [`super::encode`] wrote.
 pub(super) fn resting_value(ty: &Type, payload: Payload) -> Result<Value> {
-    Decoder { entries: Vec::new(), resting: true, depth: 0 }.value(ty, payload, None)
+    Decoder::new(Source::Store, 0, Vec::new()).value(ty, payload, None)
 }
 
 #[inline]
@@ -37,16 +38,36 @@ fn text(bytes: &[u8]) -> Cow<'_, str> {
     std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    Outside,
+    Store,
+}
+
 struct Decoder {
     /// The entries of the maps that are open, outermost first.
     entries: Vec<(Str, Value)>,
-    resting: bool,
+    source: Source,
     depth: usize,
+    room: Room,
+    /// Upstream writes each field once, in order. Other writers may not, and take the slow way.
+    is_scattered: bool,
 }
 
 impl Decoder {
-    fn new(resting: bool) -> Decoder {
-        Decoder { entries: Vec::with_capacity(48), resting, depth: 0 }
+    fn new(source: Source, bytes: usize, entries: Vec<(Str, Value)>) -> Decoder {
+        Decoder { entries, source, depth: 0, room: Room::for_document(bytes), is_scattered: false }
+    }
+
+    /// The slow way starts again from the top. Going back at each level instead would double the work each time.
+    fn read(source: Source, schema: &Struct, message: &[u8], projection: Option<&Projection>) -> Result<Value> {
+        let start = || Decoder::new(source, message.len(), Vec::with_capacity(48));
+        let mut decoder = start();
+        let outcome = decoder.message(schema, message, projection);
+        if decoder.is_scattered {
+            return Decoder { is_scattered: true, ..start() }.message(schema, message, projection);
+        }
+        outcome
     }
 
     fn message(&mut self, schema: &Struct, message: &[u8], projection: Option<&Projection>) -> Result<Value> {
@@ -60,56 +81,78 @@ impl Decoder {
 
     /// Adds entries for the fields in `message` to those from `start` on.
     fn fields(&mut self, schema: &Struct, message: &[u8], projection: Option<&Projection>, start: usize) -> Result<()> {
-        let mut cursor = Cursor(message);
-        let (mut highest, mut scattered) = (0, Vec::new());
-        while let Some((tag, payload)) = cursor.next()? {
-            let wanted = projection.map_or(Some(None), |projection| projection.within(tag));
-            let (Some(inner), Some(field)) = (wanted, by_tag(schema, tag)) else { continue };
-            if tag <= highest {
-                // Upstream writes each field once, in order. Other writers may not, and take the slow way.
-                scattered.push(tag);
-            } else if let (true, Type::Struct(inline)) = (field.inline, field.ty) {
-                self.fields(inline, payload.bytes()?, inner, start)?;
-            } else {
-                let value = self.run(field, payload, &mut cursor, inner)?;
-                self.entries.extend(field.settle(value).map(|value| (Str::const_new(field.name), value)));
-            }
-            highest = highest.max(tag);
+        if self.is_scattered {
+            return self.scattered_fields(schema, message, projection, start);
         }
-        scattered.sort_unstable();
-        scattered.dedup();
-        scattered
-            .into_iter()
-            .filter_map(|tag| by_tag(schema, tag))
-            .try_for_each(|field| self.gather(field, message, start))
+        let (mut cursor, mut highest) = (Cursor(message), 0);
+        while let Some((tag, payload)) = cursor.next()? {
+            let (Some(inner), Some(field)) = (wanted(projection, tag), by_tag(schema, tag)) else { continue };
+            if tag <= highest {
+                self.is_scattered = true;
+                return Err(DecodeError::Invalid("proto: fields are out of order".into()));
+            }
+            self.field(field, payload, &mut cursor, inner, start)?;
+            highest = tag;
+        }
+        Ok(())
     }
 
-    /// Reads `field` again from all of its occurrences in `message`. Of a single value the last one counts.
+    /// Searches the whole message for each field. Of a single value the last occurrence counts.
     #[cold]
-    fn gather(&mut self, field: &Field, message: &[u8], start: usize) -> Result<()> {
-        let (mut cursor, mut together) = (Cursor(message), Vec::new());
-        let mut rest = cursor.0;
-        while let Some((tag, _)) = cursor.next()? {
-            if tag == field.tag {
-                if !matches!(field.ty, Type::List(_) | Type::Map(_)) {
-                    together.clear();
-                }
-                together.extend_from_slice(&rest[..rest.len() - cursor.0.len()]);
+    fn scattered_fields(
+        &mut self,
+        schema: &Struct,
+        message: &[u8],
+        projection: Option<&Projection>,
+        start: usize,
+    ) -> Result<()> {
+        for field in schema.by_tag {
+            let mut cursor = Cursor(message);
+            let (Some(inner), Some(mut payload)) = (wanted(projection, field.tag), cursor.find(field.tag)?) else {
+                continue;
+            };
+            while !matches!(field.ty, Type::List(_) | Type::Map(_))
+                && let Some(later) = cursor.find(field.tag)?
+            {
+                payload = later;
             }
-            rest = cursor.0;
+            self.field(field, payload, &mut cursor, inner, start)?;
         }
-        let mut cursor = Cursor(&together);
-        let Some((_, payload)) = cursor.next()? else { return Ok(()) };
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn field<'a>(
+        &mut self,
+        field: &Field,
+        first: Payload<'a>,
+        cursor: &mut Cursor<'a>,
+        projection: Option<&Projection>,
+        start: usize,
+    ) -> Result<()> {
         if let (true, Type::Struct(inline)) = (field.inline, field.ty) {
-            return self.fields(inline, payload.bytes()?, None, start);
+            return self.fields(inline, first.bytes()?, projection, start);
         }
-        let value = self.run(field, payload, &mut cursor, None)?;
-        self.entries.extract_if(start.., |(name, _)| name == field.name).for_each(drop);
+        let value = self.run(field, first, cursor, projection)?;
+        if field.pointer {
+            self.charge(&field.ty, &value)?;
+        }
         self.entries.extend(field.settle(value).map(|value| (Str::const_new(field.name), value)));
         Ok(())
     }
 
-    /// Reads a field from its `first` occurrence and, for a list or map, those that follow it directly.
+    #[inline]
+    fn charge(&mut self, ty: &Type, value: &Value) -> Result<()> {
+        if self.source == Source::Outside { self.room.take(ty, value) } else { Ok(()) }
+    }
+
+    /// The next item of a list or entry of a map.
+    #[inline(always)]
+    fn following<'a>(&self, cursor: &mut Cursor<'a>, tag: u32) -> Result<Option<Payload<'a>>> {
+        Ok(if self.is_scattered { cursor.find(tag)? } else { cursor.next_of(tag)? })
+    }
+
+    /// Reads a field from its `first` occurrence and, for a list or map, those that follow it.
     #[inline]
     fn run<'a>(
         &mut self,
@@ -130,9 +173,13 @@ impl Decoder {
                                 items.push(self.value(item, Payload::Varint(packed.varint()?), None)?);
                             }
                         }
-                        _ => items.push(self.value(item, payload, projection)?),
+                        _ => {
+let value = self.value(item, payload, projection)?;
+self.charge(item, &value)?;
+items.push(value);
+}
                     }
-                    next = cursor.next_of(field.tag)?;
+                    next = self.following(cursor, field.tag)?;
                 }
                 Ok(items.into())
             }
@@ -145,8 +192,9 @@ impl Decoder {
                         None if matches!(item, Type::Bytes) => "".into(),
                         None => item.zero(),
                     };
+                    self.charge(item, &value)?;
                     self.entries.push((text(entry.bytes(1)?).into(), value));
-                    next = cursor.next_of(field.tag)?;
+                    next = self.following(cursor, field.tag)?;
                 }
                 Ok(Map::from_tail(&mut self.entries, start).into())
             }
@@ -160,7 +208,7 @@ impl Decoder {
             Type::Struct(schema) => {
                 // A struct may stand in a list or map, which is a level too.
                 self.depth += 2;
-                if self.depth > MAX_DEPTH && !self.resting {
+                if self.depth > MAX_DEPTH && self.source == Source::Outside {
                     return Err(DecodeError::Invalid("exceeded max depth".into()));
                 }
                 let value = self.message(schema, payload.bytes()?, projection)?;
@@ -179,7 +227,7 @@ impl Decoder {
             Type::Duration => format_duration(payload.parts::<1>()?.varint(1)? as i64).into(),
             Type::Quantity => match text(payload.parts::<1>()?.bytes(1)?) {
                 text if text.is_empty() => "0".into(),
-                text if self.resting => Value::Str(text.into()),
+                text if self.source == Source::Store => Value::Str(text.into()),
                 text => Quantity::canonical(&text).map_err(|error| DecodeError::Invalid(error.to_string()))?.into(),
             },
             Type::IntOrString => match payload.parts::<3>()? {
@@ -188,7 +236,7 @@ impl Decoder {
             },
             Type::Raw => match text(payload.parts::<1>()?.bytes(1)?) {
                 text if text.is_empty() || text == "null" => Value::Null,
-                text if self.resting => Value::Raw(text.as_ref().into()),
+                text if self.source == Source::Store => Value::Raw(text.as_ref().into()),
                 text => Value::Raw(json::compact(&text).map_err(|error| DecodeError::Invalid(error.to_string()))?),
             },
             Type::WrappedStrings => {
@@ -210,6 +258,12 @@ impl Decoder {
             Type::Any | Type::List(_) | Type::Map(_) => Value::Null,
         })
     }
+}
+
+/// As [`Projection::within`], where no projection wants all.
+#[inline]
+fn wanted(projection: Option<&Projection>, tag: u32) -> Option<Option<&Projection>> {
+    projection.map_or(Some(None), |projection| projection.within(tag))
 }
 
 /// Tags are nearly always numbered from 1 without gaps.

@@ -136,6 +136,16 @@ impl<'a> Cursor<'a> {
         }
         Ok(found.map(|(_, payload)| payload))
     }
+
+    /// Passes over other fields, up to the next with this `tag`.
+    pub fn find(&mut self, tag: u32) -> Result<Option<Payload<'a>>, Malformed> {
+        while let Some((next, payload)) = self.next()? {
+            if next == tag {
+                return Ok(Some(payload));
+            }
+        }
+        Ok(None)
+    }
 }
 
 #[inline]

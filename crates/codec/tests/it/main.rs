@@ -2,4 +2,5 @@ mod goldens;
 mod json;
 mod properties;
 mod protobuf;
+mod room;
 mod yaml;

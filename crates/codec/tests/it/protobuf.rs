@@ -1,5 +1,6 @@
 use pintle_codec::json;
 use pintle_codec::protobuf::{self, Projection, Stamp};
+use pintle_schema::structs::apiextensions_v1::JSON_SCHEMA_PROPS;
 use pintle_schema::structs::core_v1::{CONTAINER, POD};
 
 fn resting(text: &str) -> Vec<u8> {
@@ -32,4 +33,18 @@ fn fields_may_come_in_any_order() {
         protobuf::decode(&CONTAINER, message).unwrap().to_string(),
         r#"{"args":["x","y"],"name":"b","resources":{}}"#
     );
+}
+
+#[test]
+fn disorder_at_every_level_is_read_once() {
+    let tag = |name| JSON_SCHEMA_PROPS.field(name).unwrap().tag;
+    let message = (0..60).fold(Vec::new(), |inner, _| {
+        let mut outer = Vec::new();
+        for (name, content) in [("allOf", &inner[..]), ("type", b"object"), ("allOf", b"")] {
+            protobuf::write_bytes(&mut outer, tag(name), content);
+        }
+        outer
+    });
+    let expected = [r#"{"allOf":["#.repeat(60), "{}".to_owned(), r#",{}],"type":"object"}"#.repeat(60)].concat();
+    assert_eq!(protobuf::decode(&JSON_SCHEMA_PROPS, &message).unwrap().to_string(), expected);
 }

@@ -60,14 +60,14 @@ impl FieldManager {
         }
         entries.push(own);
 
-        let conformed = conform(self.own.kind.root, &merged, live).map_err(|error| {
+        let explain = |error| {
             let (object, kind, why) = (config.describe(), config.type_name(), conversion_failure(&error, &merged));
             ApiError::unknown(format_args!(
                 "failed to convert new object ({object}) to proper version: \
                  unable to convert unstructured object to {kind}: {why}"
             ))
-        })?;
-        let mut object = conformed.value;
+        };
+        let mut object = conform(self.own.kind.root, &merged, live).map_err(|error| error.refusal(explain))?.value;
         entries::set_list(&mut object, entries::write(entries));
         if manager_name == KUBECTL {
             refresh_last_applied(&mut object, &config.value);

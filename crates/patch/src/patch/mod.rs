@@ -59,18 +59,18 @@ impl Patch {
     /// Gives the canonical tree of `current` once patched, without defaults.
     pub fn apply(&self, schema: &'static Struct, current: &Value) -> Result<Decoded, ApiError> {
         let patched = self.edit(Type::Struct(schema), current)?;
-        let mut decoded = match &self.body {
-            _ if schema.is_open() && patched.get("kind").text().is_empty() => {
-                Err(format!("Object 'Kind' is missing in '{patched}'"))
-            }
-            _ if schema.is_open() => conform(schema, &patched, current).map_err(|error| error.to_string()),
-            Body::Strategic(_) => {
-                conform(schema, &patched, current).map_err(|error| go::conversion_failure(&error, &patched))
-            }
-            _ => check_kind(&patched, current)
-                .and_then(|()| conform(schema, &patched, current).map_err(|error| error.to_string())),
+        let is_strategic = !schema.is_open() && matches!(self.body, Body::Strategic(_));
+        if schema.is_open() && patched.get("kind").text().is_empty() {
+            return Err(self.invalid(&patched, format_args!("Object 'Kind' is missing in '{patched}'")));
         }
-        .map_err(|why| self.invalid(&patched, why))?;
+        if !schema.is_open() && !is_strategic {
+            check_kind(&patched, current).map_err(|why| self.invalid(&patched, why))?;
+        }
+        let explain = |error| match is_strategic {
+            true => self.invalid(&patched, go::conversion_failure(&error, &patched)),
+            false => self.invalid(&patched, error),
+        };
+        let mut decoded = conform(schema, &patched, current).map_err(|error| error.refusal(explain))?;
         for key in ["apiVersion", "kind"] {
             if decoded.value.get(key) != current.get(key) && !schema.is_open() {
                 decoded.value.insert(key, current.get(key).clone());
