@@ -29,7 +29,7 @@ pub trait Cluster: Services {
     /// An object of one resource as another serves it, which is the same in another version or group.
     async fn convert(&self, object: &Value, from: &'static Resource, to: &'static Resource) -> Result<Value>;
     /// For an object of the kind that this resource, or its subresource, takes.
-    fn apply_defaults(&self, resource: &'static Resource, subresource: &str, object: &mut Value);
+    fn apply_defaults(&self, resource: &'static Resource, subresource: &str, object: &mut Value) -> Result;
     fn authorizer(&self) -> &Authorizer;
     /// Stores the quota's `status.used`. Fails with a conflict unless its resourceVersion is the stored one.
     async fn record_usage(&self, quota: &ResourceQuota) -> Result;

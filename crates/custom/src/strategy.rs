@@ -9,7 +9,7 @@ use pintle_kinds::shared::{meta, status};
 use pintle_kinds::table::{Column, Row};
 use pintle_kinds::{Context, Manners, Strategy, Warnings};
 use pintle_patch::Plain;
-use pintle_value::{At, ErrorKind, Errors, Quoted, Str, Value, names};
+use pintle_value::{ApiError, At, ErrorKind, Errors, Quoted, Str, Value, names};
 
 use crate::columns::Columns;
 use crate::schema::Schema;
@@ -52,7 +52,15 @@ impl Custom {
 
     /// Whether it has all of its defaults.
     pub fn is_complete(&self, object: &Value) -> bool {
-        !self.schema().apply_defaults(&mut object.clone())
+        self.schema().has_all_defaults(object)
+    }
+
+    /// Gives an object that is to be written its defaults, unless they would make it far too large to store.
+    pub fn complete(&self, object: &mut Value) -> Result<(), ApiError> {
+        if self.is_of_kind(object) && self.schema().apply_defaults(object).is_err() {
+            return Err(ApiError::too_large("the defaults in its schema make the object larger than could be stored"));
+        }
+        Ok(())
     }
 
     /// This version as the owners of fields see it.
@@ -171,10 +179,9 @@ impl Strategy for Custom {
         self.schema().conform_embedded(object, oddities)
     }
 
+    /// A stored object that has no room for its defaults goes without, so that it can still be listed and deleted.
     fn apply_defaults(&self, object: &mut Value) {
-        if self.is_of_kind(object) {
-            self.schema().apply_defaults(object);
-        }
+        let _ = self.complete(object);
     }
 
     fn prepare_create(&self, object: &mut Value, context: &Context) {

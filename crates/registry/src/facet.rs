@@ -34,13 +34,17 @@ impl Facet {
         std::ptr::eq(self.kind, handle.resource.kind)
     }
 
-    pub fn apply_defaults(&self, handle: &Handle, object: &mut Value) {
+    pub fn apply_defaults(&self, handle: &Handle, object: &mut Value) -> Result<()> {
+        if let Some(member) = handle.custom.as_ref().filter(|_| self.shows_own_kind(handle)) {
+            return member.own().complete(object);
+        }
         match handle.conversion {
             _ if self.name == "token" => default_token_request(View::of_mut(object)),
             _ if !self.shows_own_kind(handle) => {}
             Some(conversion) => (conversion.defaults)(object),
             None => handle.strategy.apply_defaults(object),
         }
+        Ok(())
     }
 
     pub fn show(&self, handle: &Handle, stored: &Value) -> Result<Value> {

@@ -184,12 +184,13 @@ impl Cluster for Registry {
         }
     }
 
-    fn apply_defaults(&self, resource: &'static Resource, subresource: &str, object: &mut Value) {
+    fn apply_defaults(&self, resource: &'static Resource, subresource: &str, object: &mut Value) -> crate::Result<()> {
         if let Some(handle) = self.find(resource.group, resource.version, resource.name)
             && let Some(facet) = handle.facet(subresource)
         {
-            facet.apply_defaults(&handle, object);
+            facet.apply_defaults(&handle, object)?;
         }
+        Ok(())
     }
 
     fn authorizer(&self) -> &Authorizer {

@@ -17,6 +17,7 @@ use pintle_codec::json::expand;
 use pintle_syntax::Pattern;
 use pintle_value::{Str, Value, json};
 
+use self::defaults::Fallback;
 use self::formats::Format;
 use crate::weak_table::WeakTable;
 
@@ -62,9 +63,11 @@ pub(crate) struct Schema {
     is_embedded: bool,
     atomic_map: bool,
     list: ListType,
-    default: Option<Value>,
+    default: Option<Box<Fallback>>,
     /// Sorted by name.
     properties: Box<[(Str, Arc<Schema>)]>,
+    /// The positions of the properties that have a default.
+    defaulted: Box<[usize]>,
     others: Others,
     items: Option<Arc<Schema>>,
     required: Box<[Str]>,
@@ -102,6 +105,7 @@ enum Others {
 #[derive(Clone, Copy, Default)]
 struct Holds {
     defaults: bool,
+    defaulted_keys: bool,
     embedded: bool,
     unique_items: bool,
 }
@@ -183,8 +187,9 @@ impl Schema {
                 "map" => ListType::Map(names(LIST_KEYS)),
                 _ => ListType::Atomic,
             },
-            default: Some(parsed(source.get("default"))).filter(|default| !default.is_null()),
+            default: Fallback::new(parsed(source.get("default"))),
             properties: source.get("properties").entries().iter().map(|(name, it)| (name.clone(), child(it))).collect(),
+            defaulted: Box::default(),
             others: match source.get("additionalProperties") {
                 Value::Bool(true) => Others::Allowed,
                 Value::Bool(false) => Others::Forbidden,
@@ -196,7 +201,9 @@ impl Schema {
             limits: source.entries().iter().any(|(keyword, _)| is_limit(keyword)).then(|| Limits::new(source).into()),
             holds: Holds::default(),
         };
+        schema.defaulted = (0..schema.properties.len()).filter(|at| schema.properties[*at].1.default.is_some()).collect();
         let holds = Holds {
+            defaulted_keys: schema.defaulted_keys().next().is_some() || schema.children().any(|it| it.holds.defaulted_keys),
             defaults: schema.children().any(|child| child.default.is_some() || child.holds.defaults),
             embedded: schema.is_embedded || schema.children().any(|child| child.holds.embedded),
             unique_items: !matches!(schema.list, ListType::Atomic) || schema.children().any(|it| it.holds.unique_items),
@@ -223,6 +230,10 @@ impl Schema {
 
     fn children(&self) -> impl Iterator<Item = &Schema> {
         self.properties.iter().map(|(_, property)| &**property).chain(self.typed_others()).chain(self.items.as_deref())
+    }
+
+    fn defaulted_properties(&self) -> impl Iterator<Item = &(Str, Arc<Schema>)> {
+        self.defaulted.iter().map(|at| &self.properties[*at])
     }
 
     fn typed_others(&self) -> Option<&Schema> {

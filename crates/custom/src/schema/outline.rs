@@ -53,6 +53,10 @@ impl Outline for Schema {
     }
 
     fn default_of(&self, name: &str) -> Option<Value> {
-        self.property(name)?.default.clone()
+        self.property(name)?.default.as_ref().map(|default| default.value.clone())
+    }
+
+    fn can_key(&self, object: &Value) -> bool {
+        self.has_room_for_keys(object)
     }
 }

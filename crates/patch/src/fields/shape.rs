@@ -26,6 +26,7 @@ pub trait Outline: Send + Sync {
     fn entry(&self, name: &str) -> Option<Shape<'_>>;
     fn item(&self) -> Shape<'_>;
     fn default_of(&self, name: &str) -> Option<Value>;
+    fn can_key(&self, object: &Value) -> bool;
 }
 
 /// How a value divides among owners.
@@ -143,6 +144,12 @@ impl<'a> Shape<'a> {
             Shape::Custom(outline) => outline.item(),
             Shape::Deduced => self,
         }
+    }
+
+    /// Whether the keys of the object's lists can be spelt out. A long default for a key that many items omit would
+    /// take any amount of memory.
+    pub(crate) fn can_key(self, object: &Value) -> bool {
+        if let Shape::Custom(outline) = self { outline.can_key(object) } else { true }
     }
 
     /// What stands in for a key field that an item omits.

@@ -6,7 +6,7 @@ use pintle_codec::json::{conform, parse};
 use pintle_value::{ApiError, Precision, Time, Value};
 
 use super::entries::{self, Entry};
-use super::{ApplyConfig, Failure, FieldManager, Version, conflicts, take_entry};
+use super::{ApplyConfig, Failure, FieldManager, LONG_KEYS, Version, conflicts, take_entry};
 use crate::fields::{FieldSet, Scope, Shape, compare, equivalent, fields_of, merge, remove, validate};
 use crate::go::conversion_failure;
 
@@ -36,6 +36,9 @@ impl FieldManager {
         let mut entries = entries::read(entries::list_of(live))
             .map_err(|why| ApiError::unknown(format_args!("failed to decode managed fields: {why}")))?;
         config.check_type(self.own.kind)?;
+        if ![live, &config.value].iter().all(|object| self.shape().can_key(object)) {
+            return Err(ApiError::too_large(LONG_KEYS));
+        }
         validate(self.shape(), &config.value).map_err(|why| {
             ApiError::unknown(format_args!("failed to create typed patch object ({}): {why}", config.describe()))
         })?;
@@ -137,7 +140,7 @@ impl FieldManager {
         if last.get("apiVersion").text() != self.own.kind.api_version || last.get("kind").text() != self.own.kind.name {
             return None;
         }
-        validate(self.shape(), &last).ok()?;
+        self.shape().can_key(&last).then(|| validate(self.shape(), &last))?.ok()?;
         let changes = compare(self.shape(), Scope::everything(), &last, live).ok()?;
         Some(fields_of(self.shape(), Scope::everything(), &last).ok()?.minus(&changes))
     }

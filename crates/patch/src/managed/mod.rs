@@ -59,6 +59,8 @@ pub struct FieldManager {
     blank: Value,
 }
 
+const LONG_KEYS: &str = "the defaults of the keys of its lists make the object larger than could be stored";
+
 /// Why ownership could not be worked out.
 struct Failure(String);
 
@@ -84,6 +86,7 @@ impl FieldManager {
         let live = live.unwrap_or(&self.blank);
         let mut entries = self.starting_entries(live, new);
         let is_tracked = (is_create || !entries.is_empty())
+            && [live, new].iter().all(|object| self.shape().can_key(object))
             && (self.own.outline.is_none() || fits(self.shape(), new))
             && self.record_update(&mut entries, live, new, manager_name, now).is_ok();
         let list = if is_tracked { entries::write(entries) } else { Value::Null };
@@ -186,7 +189,11 @@ impl FieldManager {
         let mut object = object.clone();
         entries::set_list(&mut object, Value::Null);
         let canonical = conform(from.root, &object, Value::null()).map_err(|error| Failure(error.to_string()))?;
-        Ok(converter.convert(&canonical.value, from, to))
+        let converted = converter.convert(&canonical.value, from, to);
+        if self.version(to.api_version).is_some_and(|version| !version.shape().can_key(&converted)) {
+            return Err(Failure(LONG_KEYS.to_owned()));
+        }
+        Ok(converted)
     }
 }
 

@@ -28,7 +28,7 @@ impl Call<'_> {
     pub(crate) fn create_object<'a>(&'a self, mut object: Value, options: &'a WriteOptions) -> Boxed<'a, Reply> {
         Box::pin(async move {
             let facet = self.facet()?;
-            facet.apply_defaults(self.handle, &mut object);
+            facet.apply_defaults(self.handle, &mut object)?;
             if self.subresource.is_empty() {
                 forget_system_fields(ObjectMeta::within_mut(&mut object));
             }

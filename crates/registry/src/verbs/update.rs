@@ -41,7 +41,7 @@ impl Call<'_> {
     pub async fn update(&self, body: Body<'_>, options: &WriteOptions) -> Result<(Reply, bool)> {
         let facet = self.facet()?;
         let mut object = body.decode(self, options.validation)?;
-        facet.apply_defaults(self.handle, &mut object);
+        facet.apply_defaults(self.handle, &mut object)?;
         self.check_identity(&mut object)?;
         self.look("").await?;
         self.modify(&Edit::Replace(object), options).await
@@ -140,7 +140,7 @@ impl Call<'_> {
             if !facet.kind.root.is_open() {
                 label(&mut object, facet.kind);
             }
-            facet.apply_defaults(self.handle, &mut object);
+            facet.apply_defaults(self.handle, &mut object)?;
         }
         if !matches!(edit, Edit::Apply(_)) {
             manager.update(shown, &mut object, &options.manager, now);

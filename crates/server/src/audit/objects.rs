@@ -99,7 +99,7 @@ fn sent_object(
     reference.set_uid(metadata.uid());
     reference.set_resource_version(metadata.resource_version());
     if is_wanted {
-        registry.apply_defaults(resource, reference.subresource(), &mut object);
+        registry.apply_defaults(resource, reference.subresource(), &mut object).ok()?;
         return json::parse(&Format::Json.encode(kind, &object)).ok().map(|decoded| decoded.value);
     }
     None

@@ -123,7 +123,7 @@ impl Step<'_> {
         patched.insert("kind", shown.kind.name);
         self.annotate("patch", &format!(r#""patch":{operations},"patchType":"JSONPatch""#));
         let changed = patched != *object;
-        self.request.cluster.apply_defaults(shown.resource, self.request.subresource, &mut patched);
+        self.request.cluster.apply_defaults(shown.resource, self.request.subresource, &mut patched)?;
         *object = patched;
         Ok(changed)
     }
