@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 use pintle_value::{List, Map, Quoted, Str, Value};
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 
 use super::resolve::resolve;
 use crate::{DecodeError, Decoded, MAX_DEPTH, json};
 
-/// What aliases, merges and the prefixes of tags may add to a document, roughly in bytes of JSON: another whole body.
+/// What aliases and merges may add to a document, roughly in bytes of JSON: another whole body.
 const MAX_ALIASED: usize = 3 << 20;
 const MAX_REPEATED_KEYS: usize = 100;
 
@@ -19,7 +19,7 @@ type Result<T> = std::result::Result<T, DecodeError>;
 /// Reads the first document as it stands, with no schema. Repeated keys make one oddity.
 pub fn parse(document: &[u8]) -> Result<Decoded> {
     // Most bodies that are called YAML are JSON, which reads many times faster as such.
-    if document.starts_with(b"{")
+    if document.trim_ascii_start().starts_with(b"{")
         && let Ok(parsed) = json::parse(document)
         && parsed.oddities.is_empty()
     {
@@ -65,14 +65,22 @@ impl<'a> Reader<'a> {
     fn new(text: &'a [u8]) -> Result<Reader<'a>> {
         let text =
             std::str::from_utf8(text).map_err(|error| refusal(format_args!("the text is not UTF-8: {error}")))?;
-        let parser = Parser::new_from_str(text.trim_start_matches('\u{feff}'));
+        let options = granit_parser::options! {
+            emit_comments: false,
+            flow_nesting_limit: MAX_DEPTH,
+            block_nesting_limit: MAX_DEPTH,
+            // Upstream's parser descends from libyaml, which strays from the standard in these.
+            bom_inside_document_as_content: true,
+            block_scalar_eof_without_line_feed: true,
+        };
+        let parser = Parser::new_from_str_with_options(text.trim_start_matches('\u{feff}'), options);
         Ok(Reader { parser, anchors: HashMap::new(), line: 0, size: 0, deepest: 0, aliased: 0, repeated: Vec::new() })
     }
 
     fn document(&mut self) -> Result<Option<Value>> {
         loop {
             match self.next()? {
-                Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd => {}
+                Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd => {}
                 Event::StreamEnd => return Ok(None),
                 event => {
                     self.aliased = 0;
@@ -87,13 +95,6 @@ impl<'a> Reader<'a> {
         let (event, span) =
             next.map_err(|error| refusal(format_args!("line {}: {}", error.marker().line(), error.info())))?;
         self.line = span.start.line();
-        // The parser copies a directive's prefix into each tag that uses it.
-        if let Event::Scalar(.., Some(tag)) | Event::SequenceStart(_, Some(tag)) | Event::MappingStart(_, Some(tag)) =
-            &event
-            && !tag.is_yaml_core_schema()
-        {
-            self.repeat(tag.handle.len())?;
-        }
         Ok(event)
     }
 
@@ -111,8 +112,8 @@ impl<'a> Reader<'a> {
                 self.size += text.len();
                 (scalar(&text, style, tag.as_deref())?, anchor)
             }
-            Event::SequenceStart(anchor, _) => (self.sequence(depth + 1)?, anchor),
-            Event::MappingStart(anchor, _) => (self.mapping(depth + 1)?, anchor),
+            Event::SequenceStart(_, anchor, _) => (self.sequence(depth + 1)?, anchor),
+            Event::MappingStart(_, anchor, _) => (self.mapping(depth + 1)?, anchor),
             Event::Alias(anchor) => (self.alias(anchor, depth)?, 0),
             _ => (Value::Null, 0),
         };
@@ -187,7 +188,7 @@ impl<'a> Reader<'a> {
 }
 
 fn scalar(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value> {
-    let resolved = match tag.filter(|tag| tag.is_yaml_core_schema()).map(|tag| tag.suffix.as_str()) {
+    let resolved = match tag.and_then(|tag| tag.suffix_in_namespace("tag:yaml.org,2002:")).as_deref() {
         Some("binary") => {
             let bytes = STANDARD.decode(text.replace(char::is_whitespace, ""));
             Some(

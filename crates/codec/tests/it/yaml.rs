@@ -12,6 +12,7 @@ fn documents_are_read_by_the_rules_of_yaml_1_1() {
             "\u{feff}a: &x {b: 1}\r\n\r\nc:\r\n  <<: *x\r\n  d: 2\r\n---\r\nlater: 1",
             r#"{"a":{"b":1},"c":{"b":1,"d":2}}"#,
         ),
+        ("a: !!binary aGk= # b\nc: |\n  unended", r#"{"a":"hi","c":"unended"}"#),
         ("# nothing", "null"),
     ] {
         assert_eq!(yaml::parse(text.as_bytes()).unwrap().value.to_string(), expected);
@@ -34,7 +35,7 @@ fn aliases_and_depth_are_bounded() {
         (chain("[*, *, *, *, *, *, *, *]", 30), "excessive aliasing"),
         (chain("[*]", 1000), "max depth"),
         (format!("{}{{a: {}}}{}", "{<<: ".repeat(200), "b".repeat(20_000), "}".repeat(200)), "excessive aliasing"),
-        (format!("%TAG !a! {}\n---\n[{}]", "b".repeat(20_000), "!a!c d,".repeat(200)), "excessive aliasing"),
+        (format!("%TAG !a! {}\n---\n[{}]", "b".repeat(20_000), "!a!c d,".repeat(200)), "directive"),
         ("- ".repeat(100_000), "recursion limit"),
     ] {
         let message = yaml::parse(text.as_bytes()).unwrap_err().to_string();

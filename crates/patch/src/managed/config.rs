@@ -1,6 +1,6 @@
 //! The body of an apply request.
 
-use pintle_codec::{DecodeError, Decoded, json, yaml};
+use pintle_codec::{Decoded, yaml};
 use pintle_schema::Kind;
 use pintle_value::{ApiError, Map, Value};
 
@@ -19,7 +19,7 @@ impl ApplyConfig {
     pub fn parse(body: &[u8]) -> Result<ApplyConfig, ApiError> {
         let refuse = |why: String| ApiError::bad_request(format_args!("error decoding YAML: {why}"));
         let Decoded { value, oddities } =
-            read(body).map_err(|error| refuse(format!("error converting YAML to JSON: {error}")))?;
+            yaml::parse(body).map_err(|error| refuse(format!("error converting YAML to JSON: {error}")))?;
         let oddities = oddities.iter().flat_map(|oddity| oddity.split("\n  ").skip(1)).map(str::to_owned).collect();
         match value {
             Value::Map(_) => Ok(ApplyConfig { value, oddities }),
@@ -65,13 +65,5 @@ impl ApplyConfig {
     pub(super) fn describe(&self) -> String {
         let [namespace, name] = ["namespace", "name"].map(|key| self.value.dig(["metadata", key]).text());
         format!("{namespace}/{name}; {}", self.type_name())
-    }
-}
-
-/// Most clients send JSON, which its own parser reads much faster. What is odd about a body is said as for YAML.
-fn read(body: &[u8]) -> Result<Decoded, DecodeError> {
-    match json::parse(body) {
-        Ok(decoded) if decoded.oddities.is_empty() => Ok(decoded),
-        _ => yaml::parse(body),
     }
 }
