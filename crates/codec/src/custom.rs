@@ -52,8 +52,8 @@ pub fn is_shallow(value: &Value) -> bool {
     fits(value, MAX_DEPTH)
 }
 
-/// Makes the metadata of a resource canonical. What is odd about it is said to be at `path`.
-pub fn conform_metadata(metadata: &Value, original: &Value, path: impl Display) -> Result<Decoded, DecodeError> {
+/// Makes the metadata of a resource canonical. The paths in its oddities start from the metadata.
+pub fn conform_metadata(metadata: &Value, original: &Value) -> Result<Decoded, DecodeError> {
     let mut decoded = json::conform(&OBJECT_META, metadata, original)?;
     if decoded.value.is_null() {
         decoded.value = Map::new().into();
@@ -62,19 +62,21 @@ pub fn conform_metadata(metadata: &Value, original: &Value, path: impl Display) 
     if matches!(decoded.value.get("managedFields"), Value::List(entries) if entries.is_empty()) {
         decoded.value.remove("managedFields");
     }
-    for oddity in &mut decoded.oddities {
-        let quoted = Quoted(&format!("{path}.")).to_string();
-        *oddity = oddity.replacen('"', quoted.strip_suffix('"').unwrap_or_default(), 1);
-    }
     Ok(decoded)
+}
+
+/// An oddity of metadata, which is at `path`, as one of the whole object.
+pub fn oddity_at(path: impl Display, oddity: &str) -> String {
+    let quoted = Quoted(&format!("{path}.")).to_string();
+    oddity.replacen('"', quoted.strip_suffix('"').unwrap_or_default(), 1)
 }
 
 pub(crate) fn conform(object: &Value, original: &Value) -> Result<Decoded, DecodeError> {
     let Decoded { value: metadata, oddities } =
-        conform_metadata(object.get("metadata"), original.get("metadata"), "metadata")?;
+        conform_metadata(object.get("metadata"), original.get("metadata"))?;
     let mut value = object.clone();
     value.insert("metadata", metadata);
-    Ok(Decoded { value, oddities })
+    Ok(Decoded { value, oddities: oddities.iter().map(|oddity| oddity_at("metadata", oddity)).collect() })
 }
 
 pub(crate) fn write_content(out: &mut Vec<u8>, object: &Value) {

@@ -22,9 +22,8 @@ pub const MAX_DEPTH: usize = 400;
 
 /// Whether the tree nests no more than `room` levels.
 fn fits(value: &Value, room: usize) -> bool {
-    let mut children = value.items().iter().chain(value.entries().iter().map(|(_, child)| child));
     match value {
-        Value::List(_) | Value::Map(_) => room > 0 && children.all(|child| fits(child, room - 1)),
+        Value::List(_) | Value::Map(_) => room > 0 && value.children().all(|child| fits(child, room - 1)),
         Value::Raw(text) => json::fits(text, room),
         _ => true,
     }

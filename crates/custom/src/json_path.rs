@@ -131,20 +131,16 @@ impl Operand {
     }
 }
 
-fn children(value: &Value) -> impl Iterator<Item = &Value> {
-    value.items().iter().chain(value.entries().iter().map(|(_, child)| child))
-}
-
 impl Step {
     fn take<'a>(&self, value: &'a Value, found: &mut Vec<&'a Value>) -> Option<()> {
         let items = || matches!(value, Value::List(_) | Value::Null).then(|| value.items());
         let place = |at: i64| usize::try_from(if at < 0 { at + value.items().len() as i64 } else { at }).ok();
         match self {
             Step::Field(name) => found.extend(value.as_map().and_then(|map| map.get(name))),
-            Step::Children => found.extend(children(value)),
+            Step::Children => found.extend(value.children()),
             Step::Descendants => {
-                found.extend(children(value).next().map(|_| value));
-                children(value).try_for_each(|child| self.take(child, found))?;
+                found.extend(value.children().next().map(|_| value));
+                value.children().try_for_each(|child| self.take(child, found))?;
             }
             Step::Index(at) => found.push(items()?.get(place(*at)?)?),
             Step::Slice(_, _, 0) => return None,
@@ -152,7 +148,12 @@ impl Step {
                 let range = place(start.unwrap_or_default())?..end.map_or(Some(value.items().len()), place)?;
                 found.extend(items()?.get(range)?.iter().step_by(*stride));
             }
-            Step::Union(paths) => paths.iter().try_for_each(|path| path.find(value).map(|more| found.extend(more)))?,
+            Step::Union(paths) => {
+for path in paths {
+found.extend(path.find(value)?);
+(found.len() <= MAX_FOUND).then_some(())?;
+}
+}
             Step::Exists(path) => found.extend(items()?.iter().filter(|item| path.first(item).is_some())),
             Step::Compare(left, orders, right) => {
                 for item in items()? {
@@ -200,5 +201,12 @@ mod tests {
             assert_eq!(found.to_string(), expected, "{path}");
         }
         assert!(JsonPath::parse(".list[").is_none());
+    }
+
+    #[test]
+    fn a_union_is_given_up_before_it_has_multiplied_a_list() {
+        let (list, mut found) = ((0..MAX_FOUND as i64).collect(), Vec::new());
+        assert!(parse_brackets(&["*"; 100].join(",")).unwrap().take(&list, &mut found).is_none());
+        assert!(found.len() <= 2 * MAX_FOUND);
     }
 }

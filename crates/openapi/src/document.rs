@@ -124,7 +124,7 @@ impl Document {
         {
             self.wanted.insert(name.into());
         }
-        for child in value.items().iter().chain(value.entries().iter().map(|(_, child)| child)) {
+        for child in value.children() {
             self.note_references(child);
         }
     }

@@ -14,9 +14,9 @@ impl Display for Plain<'_> {
         match self.0 {
             Value::Null => out.write_str("<nil>"),
             Value::Str(text) => out.write_str(text),
-            Value::List(items) => write!(out, "[{}]", join(items.iter().map(Plain), " ")),
+            Value::List(items) => write_members(out, ["[", " ", "]"], items, |item, out| Plain(item).fmt(out)),
             Value::Map(map) => {
-                write!(out, "map[{}]", join(map.iter().map(|(key, value)| format!("{key}:{}", Plain(value))), " "))
+                write_members(out, ["map[", " ", "]"], map, |(key, value), out| write!(out, "{key}:{}", Plain(value)))
             }
             other => other.fmt(out),
         }
@@ -28,15 +28,36 @@ pub struct Literal<'a>(pub &'a Value);
 
 impl Display for Literal<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let members = match self.0 {
-            Value::Null => return out.write_str("interface {}(nil)"),
-            Value::Str(text) => return Quoted(text).fmt(out),
-            Value::List(items) => join(items.iter().map(Literal), ", "),
-            Value::Map(map) => join(map.iter().map(|(key, value)| format!("{}:{}", Quoted(key), Literal(value))), ", "),
-            other => return other.fmt(out),
-        };
-        write!(out, "{}{{{members}}}", type_name(self.0))
+        const MARKS: [&str; 3] = ["{", ", ", "}"];
+        match self.0 {
+            Value::Null => out.write_str("interface {}(nil)"),
+            Value::Str(text) => Quoted(text).fmt(out),
+            Value::List(items) => {
+                out.write_str(type_name(self.0))?;
+                write_members(out, MARKS, items, |item, out| Literal(item).fmt(out))
+            }
+            Value::Map(map) => {
+                out.write_str(type_name(self.0))?;
+                write_members(out, MARKS, map, |(key, value), out| write!(out, "{}:{}", Quoted(key), Literal(value)))
+            }
+            other => other.fmt(out),
+        }
     }
+}
+
+/// Writes in place, since joining would copy a deep value once for each of its levels.
+fn write_members<T>(
+    out: &mut fmt::Formatter<'_>,
+    [opening, separator, closing]: [&str; 3],
+    members: &[T],
+    write: impl Fn(&T, &mut fmt::Formatter<'_>) -> fmt::Result,
+) -> fmt::Result {
+    out.write_str(opening)?;
+    for (at, member) in members.iter().enumerate() {
+        out.write_str(if at == 0 { "" } else { separator })?;
+        write(member, out)?;
+    }
+    out.write_str(closing)
 }
 
 pub fn join(parts: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
@@ -105,7 +126,7 @@ pub fn conversion_failure(error: &DecodeError, tree: &Value) -> String {
 
 fn has_fraction(tree: &Value) -> bool {
     matches!(tree, Value::Float(_))
-        || tree.items().iter().chain(tree.entries().iter().map(|entry| &entry.1)).any(has_fraction)
+        || tree.children().any(has_fraction)
 }
 
 /// Go's `%s`, which complains about anything in the value that is not a string.

@@ -31,7 +31,7 @@ pub fn reread(text: impl AsRef<[u8]>) -> Value {
 
 /// Whether `test` holds for the tree or for anything in it.
 pub fn has(tree: &Value, test: &impl Fn(&Value) -> bool) -> bool {
-    test(tree) || tree.items().iter().chain(tree.entries().iter().map(|entry| &entry.1)).any(|it| has(it, test))
+    test(tree) || tree.children().any(|it| has(it, test))
 }
 
 /// Whether serde_json reads the same. It may round a float's last digit otherwise.

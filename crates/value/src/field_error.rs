@@ -164,6 +164,11 @@ impl At<'_> {
         items.into_iter().enumerate().map(|(index, item)| (item, self.index(index)))
     }
 
+    /// Whether any further failure would be dropped, so that looking for more is in vain.
+    pub fn is_full(&self) -> bool {
+        self.errors.is_full()
+    }
+
     /// Runs `check` here, and says whether it reported nothing.
     pub fn passes(&self, check: impl FnOnce(At)) -> bool {
         let before = self.errors.found.borrow().len();

@@ -78,6 +78,12 @@ impl Value {
         if let Value::Map(map) = self { map } else { &[] }
     }
 
+    /// The items of a list, or the values of a map.
+    #[inline]
+    pub fn children(&self) -> impl Iterator<Item = &Value> {
+        self.items().iter().chain(self.entries().iter().map(|(_, child)| child))
+    }
+
     /// The entry under `key`, or null.
     #[inline]
     pub fn get(&self, key: &str) -> &Value {

@@ -110,7 +110,6 @@ impl<'a> Evaluator<'_, 'a> {
 
     fn select(&mut self, select: &'a Select) -> Outcome<'a> {
         let operand = self.eval(&select.operand)?;
-
         let key = Val::Str(Text::Borrowed(select.unescaped.as_deref().unwrap_or(&select.field)));
         let found = self.access(&operand, &key, select.access);
         self.meter.charge(step_cost(&select.operand, &found) - u64::from(select.access == Access::Test))?;

@@ -84,7 +84,6 @@ impl Cost {
             (Cost::Add | Cost::Order | Cost::In | Cost::ToBytes | Cost::ToString, _) if !is_settled => 1,
             (Cost::Add, [Val::Str(_) | Val::Bytes(_), _]) => traversal(size(0) + size(1), 1),
             (Cost::Equal | Cost::NotEqual | Cost::Order, _) => traversal(size(0).min(size(1)), 1),
-
             (Cost::In, [_, Val::List(_)]) => size(1),
             (Cost::Contains, _) => traversal(size(0), 1).saturating_mul(traversal(size(1), 1)),
             (Cost::Matches, _) if !call.is_method => {

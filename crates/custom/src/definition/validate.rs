@@ -124,7 +124,8 @@ fn stored_versions(definition: &CustomResourceDefinition, at: At) {
     for version in versions.iter().filter(|version| !unclaimed.remove(version.name()) && version.storage()).take(16) {
         at.invalid(stored, format_args!("must have the storage version {}", version.name()));
     }
-    for (name, at) in at.each(stored).filter(|(name, _)| !versions.iter().any(|version| *name == version.name())) {
+    let known: HashSet<_> = versions.iter().map(|version| version.name()).collect();
+    for (name, at) in at.each(stored).filter(|(name, _)| !known.contains(name.as_str())) {
         let name = name.as_str();
         at.invalid(
             name,

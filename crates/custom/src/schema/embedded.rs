@@ -1,18 +1,20 @@
 //! Resources within a custom resource, whose type and metadata are held to the usual rules.
 
 use pintle_api::{Object, View};
-use pintle_codec::custom::conform_metadata;
+use pintle_codec::custom::{conform_metadata, oddity_at};
 use pintle_kinds::shared::meta;
-use pintle_value::{At, Errors, Value, names};
+use pintle_value::{At, Complaints, Errors, Value, names};
 
 use super::Schema;
 use super::edit::{self, Edited};
+use super::prune::MAX_UNKNOWN;
 
 impl Schema {
     /// Makes the metadata of each embedded resource canonical, or says why it cannot be.
     pub fn conform_embedded(&self, object: &mut Value, oddities: &mut Vec<String>) -> Result<(), String> {
-        let mut conformed = None;
-        let errors = Errors::collect(|at| conformed = self.conformed(object, oddities, at));
+        let (mut conformed, mut found) = (None, Complaints::at_most(MAX_UNKNOWN));
+        let errors = Errors::collect(|at| conformed = self.conformed(object, &mut found, at));
+        oddities.extend(found.into_texts());
         if let Some(error) = errors.first() {
             return Err(error.to_string());
         }
@@ -20,7 +22,7 @@ impl Schema {
         Ok(())
     }
 
-    fn conformed(&self, value: &Value, oddities: &mut Vec<String>, at: At) -> Edited {
+    fn conformed(&self, value: &Value, oddities: &mut Complaints, at: At) -> Edited {
         match value {
             _ if !self.holds.embedded => None,
             Value::List(_) => {
@@ -33,9 +35,9 @@ impl Schema {
                 }
                 "metadata" if self.is_embedded => {
                     let at = at.field(name);
-                    let decoded = conform_metadata(child, Value::null(), at).map_err(|why| at.invalid(child, why)).ok();
+                    let decoded = conform_metadata(child, Value::null()).map_err(|why| at.invalid(child, why)).ok();
                     let metadata = decoded.map(|decoded| {
-                        oddities.extend(decoded.oddities);
+                        decoded.oddities.iter().for_each(|oddity| oddities.add(|| oddity_at(at, oddity)));
                         decoded.value
                     });
                     metadata.filter(|metadata| metadata != child).into()
@@ -93,7 +95,7 @@ fn validate_resource(resource: &Value, at: At) {
         }
     }
     let given = resource.get("metadata");
-    match conform_metadata(given, Value::null(), "") {
+    match conform_metadata(given, Value::null()) {
         Ok(decoded) => {
             let mut named = Object::new();
             named.tree_mut().insert("metadata", decoded.value);
@@ -108,5 +110,23 @@ pub(crate) fn validate_kind(kind: &str, at: At) {
     let problems = names::dns_1035_label(&kind.to_lowercase());
     if !problems.is_empty() {
         at.invalid(kind, format_args!("may have mixed case, but should otherwise match: {}", problems.join(",")));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use pintle_value::{Map, object};
+
+    use super::*;
+
+    #[test]
+    fn a_long_key_is_not_repeated_for_every_resource_below_it() {
+        let resources = object! { "items": object! { "x-kubernetes-embedded-resource": true } };
+        let schema = Schema::of_part(&object! { "additionalProperties": resources });
+        let list: Value = std::iter::repeat_n(object! { "metadata": object! { "odd": 1 } }, 200).collect();
+        let (key, mut oddities) = ("k".repeat(100_000), Vec::new());
+        schema.conform_embedded(&mut Map::from_iter([(&*key, list)]).into(), &mut oddities).unwrap();
+        assert!(oddities[1] == format!(r#"unknown field "[{key}][1].metadata.odd""#));
+        assert!(oddities.concat().len() < 5 << 20);
     }
 }

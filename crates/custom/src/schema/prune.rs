@@ -6,7 +6,7 @@ use super::edit::{self, Edited, Fate};
 use super::{Others, RESOURCE_FIELDS, Schema};
 
 /// Upstream has no such limit, but a warning for each of a million fields would help nobody.
-const MAX_UNKNOWN: usize = 1000;
+pub(super) const MAX_UNKNOWN: usize = 1000;
 
 struct Pruning {
     unknown: Complaints,

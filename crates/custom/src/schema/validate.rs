@@ -45,7 +45,7 @@ impl Schema {
     }
 
     pub(super) fn check(&self, value: &Value, old: Option<&Value>, at: At) -> Progress {
-        if old == Some(value) {
+        if old == Some(value) || at.is_full() {
             return 0;
         }
         let limits = self.limits.as_deref();

@@ -118,8 +118,7 @@ fn locate(chunks: &[Vec<Draft>], index: &str, spare: usize) -> Option<(usize, us
 
 fn height(value: &Value) -> usize {
     match value {
-        Value::Map(map) => 1 + map.iter().map(|(_, item)| height(item)).max().unwrap_or(0),
-        Value::List(items) => 1 + items.iter().map(height).max().unwrap_or(0),
+        Value::Map(_) | Value::List(_) => 1 + value.children().map(height).max().unwrap_or(0),
         Value::Raw(_) => height(&expand(value).unwrap_or_default()),
         _ => 0,
     }
