@@ -10,7 +10,7 @@ use pintle_value::json::{write_string, write_value};
 use pintle_value::{Map, Quoted, Value};
 
 use crate::protobuf::wire::{Payload, write_bytes, write_nested};
-use crate::{DecodeError, Decoded, MAX_DEPTH, fits, json};
+use crate::{DecodeError, Decoded, MAX_DEPTH, Room, fits, json};
 
 const CONTENT: u32 = 2;
 const API_VERSION: u32 = 3;
@@ -53,8 +53,8 @@ pub fn is_shallow(value: &Value) -> bool {
 }
 
 /// Makes the metadata of a resource canonical. The paths in its oddities start from the metadata.
-pub fn conform_metadata(metadata: &Value, original: &Value) -> Result<Decoded, DecodeError> {
-    let mut decoded = json::conform(&OBJECT_META, metadata, original)?;
+pub fn conform_metadata(metadata: &Value, original: &Value, room: &mut Room) -> Result<Decoded, DecodeError> {
+    let mut decoded = json::conform_within(&OBJECT_META, metadata, original, room)?;
     if decoded.value.is_null() {
         decoded.value = Map::new().into();
     }
@@ -73,7 +73,7 @@ pub fn oddity_at(path: impl Display, oddity: &str) -> String {
 
 pub(crate) fn conform(object: &Value, original: &Value) -> Result<Decoded, DecodeError> {
     let Decoded { value: metadata, oddities } =
-        conform_metadata(object.get("metadata"), original.get("metadata"))?;
+        conform_metadata(object.get("metadata"), original.get("metadata"), &mut Room::default())?;
     let mut value = object.clone();
     value.insert("metadata", metadata);
     Ok(Decoded { value, oddities: oddities.iter().map(|oddity| oddity_at("metadata", oddity)).collect() })

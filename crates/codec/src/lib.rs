@@ -15,7 +15,7 @@ pub mod yaml;
 pub use error::{DecodeError, Mismatch};
 pub use format::{Format, TypeMeta};
 use pintle_value::Value;
-pub use room::{MAX_EXPANDED_BYTES, MAX_STORED_BYTES};
+pub use room::{MAX_EXPANDED_BYTES, MAX_STORED_BYTES, Room};
 
 /// Trees may nest this deep. Everything that walks one recurses, so this bounds the stack.
 pub const MAX_DEPTH: usize = 400;

@@ -14,17 +14,18 @@ pub const MAX_STORED_BYTES: usize = 3 << 19;
 /// What a request may grow to before it is refused. It may hold a whole object, and a status that is to be dropped.
 pub const MAX_EXPANDED_BYTES: usize = 2 * MAX_STORED_BYTES;
 
-pub(crate) struct Room(usize);
+/// How many more bytes of structs one object may be given.
+pub struct Room(usize);
 
 impl Room {
     /// A list of objects may be of any size, and has room in proportion.
-    pub fn for_document(bytes: usize) -> Room {
+    pub(crate) fn for_document(bytes: usize) -> Room {
         Room(bytes.max(MAX_EXPANDED_BYTES))
     }
 
     /// Not for a struct that is a plain field, which the charge for its holder covers.
     #[inline]
-    pub fn take(&mut self, ty: &Type, value: &Value) -> Result<(), DecodeError> {
+    pub(crate) fn take(&mut self, ty: &Type, value: &Value) -> Result<(), DecodeError> {
         if let (Type::Struct(schema), Value::Map(_)) = (ty, value) {
             let Some(left) = self.0.checked_sub(schema.least_bytes) else { return Err(DecodeError::TooLarge) };
             self.0 = left;

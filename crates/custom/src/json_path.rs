@@ -149,11 +149,11 @@ impl Step {
                 found.extend(items()?.get(range)?.iter().step_by(*stride));
             }
             Step::Union(paths) => {
-for path in paths {
-found.extend(path.find(value)?);
-(found.len() <= MAX_FOUND).then_some(())?;
-}
-}
+                for path in paths {
+                    found.extend(path.find(value)?);
+                    (found.len() <= MAX_FOUND).then_some(())?;
+                }
+            }
             Step::Exists(path) => found.extend(items()?.iter().filter(|item| path.first(item).is_some())),
             Step::Compare(left, orders, right) => {
                 for item in items()? {

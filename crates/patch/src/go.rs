@@ -125,8 +125,7 @@ pub fn conversion_failure(error: &DecodeError, tree: &Value) -> String {
 }
 
 fn has_fraction(tree: &Value) -> bool {
-    matches!(tree, Value::Float(_))
-        || tree.children().any(has_fraction)
+    matches!(tree, Value::Float(_)) || tree.children().any(has_fraction)
 }
 
 /// Go's `%s`, which complains about anything in the value that is not a string.

@@ -19,7 +19,9 @@ pub fn check(input: &[u8]) -> Option<()> {
 
     let all = yaml::parse_all(input);
     let tree = yaml::parse(input).ok()?.value;
-    if let Some(first) = all.iter().flatten().next().filter(|_| !tree.is_null() && !input.trim_ascii_start().starts_with(b"{")) {
+    if let Some(first) =
+        all.iter().flatten().next().filter(|_| !tree.is_null() && !input.trim_ascii_start().starts_with(b"{"))
+    {
         assert_eq!(first, &tree);
     }
     let json = tree.to_string();

@@ -200,7 +200,9 @@ impl Cluster for Mock {
         Ok(object.clone())
     }
 
-    fn apply_defaults(&self, _: &'static Resource, _: &str, _: &mut Value) -> Result<(), ApiError> { Ok(()) }
+    fn apply_defaults(&self, _: &'static Resource, _: &str, _: &mut Value) -> Result<(), ApiError> {
+        Ok(())
+    }
 
     fn authorizer(&self) -> &Authorizer {
         &self.authorizer

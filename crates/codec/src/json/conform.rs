@@ -14,9 +14,18 @@ pub fn conform(schema: &'static Struct, patched: &Value, original: &Value) -> Re
     if schema.is_open() {
         return crate::custom::conform(patched, original);
     }
+    conform_within(schema, patched, original, &mut Room::default())
+}
+
+pub(crate) fn conform_within(
+    schema: &'static Struct,
+    patched: &Value,
+    original: &Value,
+    room: &mut Room,
+) -> Result<Decoded, DecodeError> {
     let mut oddities = Complaints::at_most(MAX_ODDITIES);
     let (ty, trail) = (Type::Struct(schema), Trail::root(Some(schema)));
-    let value = conform_at(&ty, patched, original, &trail, &mut oddities, &mut Room::default())?;
+    let value = conform_at(&ty, patched, original, &trail, &mut oddities, room)?;
     Ok(Decoded { value, oddities: oddities.into_texts() })
 }
 

@@ -8,6 +8,7 @@ mod trail;
 mod write;
 
 pub use conform::conform;
+pub(crate) use conform::conform_within;
 pub(crate) use lexer::{compact, fits};
 pub(crate) use read::decode_within;
 pub use read::{decode, expand, parse, type_meta};

@@ -52,7 +52,13 @@ fn read_document(ty: &Type, trail: &Trail, document: &[u8], mut room: Room) -> R
 }
 
 /// Reads a whole text as the value at `trail`.
-pub(super) fn read_at(ty: &Type, trail: &Trail, document: &[u8], oddities: &mut Complaints, room: &mut Room) -> Result<Value> {
+pub(super) fn read_at(
+    ty: &Type,
+    trail: &Trail,
+    document: &[u8],
+    oddities: &mut Complaints,
+    room: &mut Room,
+) -> Result<Value> {
     let text = std::str::from_utf8(document).map_or_else(|_| String::from_utf8_lossy(document), Cow::Borrowed);
     let mut reader = Reader {
         lexer: Lexer::new(&text),

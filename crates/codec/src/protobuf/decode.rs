@@ -174,10 +174,10 @@ impl Decoder {
                             }
                         }
                         _ => {
-let value = self.value(item, payload, projection)?;
-self.charge(item, &value)?;
-items.push(value);
-}
+                            let value = self.value(item, payload, projection)?;
+                            self.charge(item, &value)?;
+                            items.push(value);
+                        }
                     }
                     next = self.following(cursor, field.tag)?;
                 }

@@ -1,6 +1,7 @@
 //! Resources within a custom resource, whose type and metadata are held to the usual rules.
 
 use pintle_api::{Object, View};
+use pintle_codec::Room;
 use pintle_codec::custom::{conform_metadata, oddity_at};
 use pintle_kinds::shared::meta;
 use pintle_value::{At, Complaints, Errors, Value, names};
@@ -13,7 +14,7 @@ impl Schema {
     /// Makes the metadata of each embedded resource canonical, or says why it cannot be.
     pub fn conform_embedded(&self, object: &mut Value, oddities: &mut Vec<String>) -> Result<(), String> {
         let (mut conformed, mut found) = (None, Complaints::at_most(MAX_UNKNOWN));
-        let errors = Errors::collect(|at| conformed = self.conformed(object, &mut found, at));
+        let errors = Errors::collect(|at| conformed = self.conformed(object, &mut found, &mut Room::default(), at));
         oddities.extend(found.into_texts());
         if let Some(error) = errors.first() {
             return Err(error.to_string());
@@ -22,11 +23,11 @@ impl Schema {
         Ok(())
     }
 
-    fn conformed(&self, value: &Value, oddities: &mut Complaints, at: At) -> Edited {
+    fn conformed(&self, value: &Value, oddities: &mut Complaints, room: &mut Room, at: At) -> Edited {
         match value {
             _ if !self.holds.embedded => None,
             Value::List(_) => {
-                edit::items(value, |index, item| self.items.as_ref()?.conformed(item, oddities, at.index(index)))
+                edit::items(value, |index, item| self.items.as_ref()?.conformed(item, oddities, room, at.index(index)))
             }
             _ => edit::entries(value, |name, child| match name {
                 "apiVersion" | "kind" if self.is_embedded && child.as_str().is_none() => {
@@ -35,14 +36,17 @@ impl Schema {
                 }
                 "metadata" if self.is_embedded => {
                     let at = at.field(name);
-                    let decoded = conform_metadata(child, Value::null()).map_err(|why| at.invalid(child, why)).ok();
+                    let decoded =
+                        conform_metadata(child, Value::null(), room).map_err(|why| at.invalid(child, why)).ok();
                     let metadata = decoded.map(|decoded| {
                         decoded.oddities.iter().for_each(|oddity| oddities.add(|| oddity_at(at, oddity)));
                         decoded.value
                     });
                     metadata.filter(|metadata| metadata != child).into()
                 }
-                _ => self.entry(name).and_then(|it| it.conformed(child, oddities, self.place_of(name, &at))).into(),
+                _ => {
+                    self.entry(name).and_then(|it| it.conformed(child, oddities, room, self.place_of(name, &at))).into()
+                }
             }),
         }
     }
@@ -95,7 +99,7 @@ fn validate_resource(resource: &Value, at: At) {
         }
     }
     let given = resource.get("metadata");
-    match conform_metadata(given, Value::null()) {
+    match conform_metadata(given, Value::null(), &mut Room::default()) {
         Ok(decoded) => {
             let mut named = Object::new();
             named.tree_mut().insert("metadata", decoded.value);

@@ -201,9 +201,11 @@ impl Schema {
             limits: source.entries().iter().any(|(keyword, _)| is_limit(keyword)).then(|| Limits::new(source).into()),
             holds: Holds::default(),
         };
-        schema.defaulted = (0..schema.properties.len()).filter(|at| schema.properties[*at].1.default.is_some()).collect();
+        schema.defaulted =
+            (0..schema.properties.len()).filter(|at| schema.properties[*at].1.default.is_some()).collect();
         let holds = Holds {
-            defaulted_keys: schema.defaulted_keys().next().is_some() || schema.children().any(|it| it.holds.defaulted_keys),
+            defaulted_keys: schema.defaulted_keys().next().is_some()
+                || schema.children().any(|it| it.holds.defaulted_keys),
             defaults: schema.children().any(|child| child.default.is_some() || child.holds.defaults),
             embedded: schema.is_embedded || schema.children().any(|child| child.holds.embedded),
             unique_items: !matches!(schema.list, ListType::Atomic) || schema.children().any(|it| it.holds.unique_items),

@@ -100,7 +100,7 @@ fn vet(original: &Value, converted: &Value, to: &str) -> Result<Value, String> {
         }
     }
     let invalid = |why: String| format!("returned invalid metadata: {why}");
-    let given = custom::conform_metadata(converted.get("metadata"), original.get("metadata"));
+    let given = custom::conform_metadata(converted.get("metadata"), original.get("metadata"), &mut Default::default());
     let given = ObjectMeta::from_tree(given.map_err(|why| invalid(why.to_string()))?.value);
     let errors = Errors::collect(|at| {
         meta::labels(given.labels(), at.field("metadata.labels"));

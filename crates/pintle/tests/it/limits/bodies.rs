@@ -1,5 +1,6 @@
 //! Bodies past a limit, and large ones within them.
 
+use pintle_codec::{Format, protobuf};
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
@@ -33,6 +34,10 @@ impl Capped {
         let closed = json!({"type": "object", "additionalProperties": value});
         let schema =
             json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, "properties": {"closed": closed}});
+        self.define_widgets_by(schema).await;
+    }
+
+    async fn define_widgets_by(&self, schema: Value) {
         let spec = json!({
             "group": "example.com", "scope": "Cluster", "names": {"plural": "widgets", "kind": "Widget"},
             "versions": [{"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}}],
@@ -44,6 +49,10 @@ impl Capped {
 
 fn widget(name: &str, members: &str) -> String {
     format!(r#"{{"apiVersion":"example.com/v1","kind":"Widget","metadata":{{"name":"{name}"}},{members}}}"#)
+}
+
+fn empties(count: usize) -> String {
+    format!("[{}{{}}]", "{},".repeat(count - 1))
 }
 
 /// `count` members with different keys.
@@ -169,4 +178,72 @@ async fn large_objects_cost_in_proportion_to_their_size() {
         assert_eq!(merged["template"]["spec"]["containers"][0]["env"].as_array().unwrap().len(), count);
     }
     server.carries_on(300).await;
+}
+
+/// With their defaults, these containers would take a kilobyte each.
+#[tokio::test]
+async fn more_structs_than_could_be_stored_are_refused_in_every_encoding() {
+    const COUNT: usize = 400_000;
+    const WHY: &str = "more items than could be stored";
+    let server = Capped::start("").await;
+    let (templates, list) = ("/api/v1/namespaces/default/podtemplates", empties(COUNT));
+    let template = |field: &str| {
+        let head = r#""apiVersion":"v1","kind":"PodTemplate","metadata":{"name":"a"}"#;
+        format!(r#"{{{head},"template":{{"spec":{{"{field}":{list}}}}}}}"#)
+    };
+    server.create(templates, JSON, template("containers")).await.refused(413, WHY);
+    let flow = format!("{{template: {{spec: {{containers: {list}}}}}}}");
+    server.create(templates, YAML, flow).await.refused(413, WHY);
+
+    // The template, its spec and the containers all have the tag 2.
+    let message = (0..2).fold(b"\x12\0".repeat(COUNT), |inner, _| {
+        let mut outer = Vec::new();
+        protobuf::write_bytes(&mut outer, 2, &inner);
+        outer
+    });
+    let mut document = Vec::new();
+    protobuf::write_enveloped(&mut document, pintle_schema::kind("v1", "PodTemplate").unwrap(), &message);
+    let headers = [("content-type", Format::Protobuf.media_type())];
+    server.api.send(&format!("POST {templates}"), &headers, document).await.refused(413, WHY);
+
+    let spec = json!({"containers": [{"name": "a", "image": "a"}]});
+    server.api.post(templates, json!({"metadata": {"name": "a"}, "template": {"spec": spec}})).await.ok();
+    for (media_type, body) in [
+        (JSON_PATCH, format!(r#"[{{"op":"add","path":"/template/spec/initContainers","value":{list}}}]"#)),
+        (MERGE_PATCH, template("initContainers")),
+        (STRATEGIC_PATCH, template("initContainers")),
+        // Containers without names would be refused as repeats.
+        (APPLY, template("tolerations")),
+    ] {
+        server.patch(&format!("{templates}/a"), media_type, body).await.refused(413, WHY);
+    }
+    server.carries_on(250).await;
+}
+
+/// With its defaults, each of the large objects would be ten gigabytes.
+#[tokio::test]
+async fn defaults_cannot_make_a_custom_resource_enormous() {
+    const WHY: &str = "the defaults in its schema make the object larger than could be stored";
+    let server = Capped::start("").await;
+    let item = json!({"type": "object", "properties": {"text": {"type": "string"}}});
+    server.define_widgets_by(json!({"type": "object", "properties": {"list": {"type": "array", "items": item}}})).await;
+    let listing = |name: &str, count| widget(name, &format!(r#""list":{}"#, empties(count)));
+    server.create(WIDGETS, JSON, listing("large", 100_000)).await.ok();
+    server.create(WIDGETS, JSON, listing("small", 1)).await.ok();
+
+    let default = "a".repeat(100_000);
+    let place = "/spec/versions/0/schema/openAPIV3Schema/properties/list/items/properties/text/default";
+    let change = json!([{"op": "add", "path": place, "value": default}]);
+    server.patch(&format!("{DEFINITIONS}/widgets.example.com"), JSON_PATCH, change).await.ok();
+    let listed = server.api.get(WIDGETS).await.ok();
+    assert_eq!(listed["items"][0]["list"][0], json!({}));
+    assert_eq!(listed["items"][1]["list"][0], json!({"text": default}));
+
+    server.create(WIDGETS, JSON, listing("storable", 15)).await.ok();
+    server.create(WIDGETS, JSON, listing("new", 100_000)).await.refused(413, WHY);
+    for media_type in [MERGE_PATCH, APPLY] {
+        server.patch(&format!("{WIDGETS}/large"), media_type, listing("large", 100_000)).await.refused(413, WHY);
+    }
+    server.api.delete(&format!("{WIDGETS}/large")).await.ok();
+    server.carries_on(100).await;
 }
