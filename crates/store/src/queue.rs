@@ -113,6 +113,24 @@ struct Unpublished {
     ticket: Arc<Ticket>,
 }
 
+/// When writes are stored. See [`crate::Store::in_one_commit`].
+#[derive(Clone, Default)]
+pub(crate) enum Storing {
+    #[default]
+    AtOnce,
+    /// They are published without being stored.
+    Later,
+    /// Those that were put off are due, and the rest are stored at once.
+    Due(Arc<Ticket>),
+}
+
+impl Storing {
+    /// Only one taker sees that writes are due.
+    pub fn take(&mut self) -> Storing {
+        if let Storing::Due(_) = self { mem::take(self) } else { self.clone() }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Queue {
     /// The batch that new writes join.
@@ -130,10 +148,7 @@ pub(crate) struct Queue {
     pub holds: usize,
     /// Requested compactions.
     pub compactions: Vec<(Revision, Arc<Ticket>)>,
-    /// While set, writes are published without being stored. See [`crate::Store::in_one_commit`].
-    pub is_provisional: bool,
-    /// Asks for those writes to be stored.
-    pub settlement: Option<Arc<Ticket>>,
+    pub storing: Storing,
     pub closed: bool,
 }
 

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use crate::backend::{Backend, Memory, Snapshot, Sqlite};
 use crate::cache::Index;
-use crate::queue::Ticket;
+use crate::queue::{Storing, Ticket};
 use crate::shared::Shared;
 use crate::wake::Wakers;
 use crate::writer::Writer;
@@ -206,11 +206,11 @@ impl Store {
         if self.is_shared() || self.revision() > EMPTY_REVISION {
             return Ok(work.await);
         }
-        self.shared().queue.lock().is_provisional = true;
+        self.shared().queue.lock().storing = Storing::Later;
         let (outcome, ticket) = (work.await, Arc::<Ticket>::default());
         match &mut *self.shared().queue.lock() {
             queue if queue.closed => return Err(Error::Closed),
-            queue => (queue.is_provisional, queue.settlement) = (false, Some(ticket.clone())),
+            queue => queue.storing = Storing::Due(ticket.clone()),
         }
         self.shared().work.notify_one();
         Pending::new(Ok(()), Some(ticket)).await.map(|()| outcome)

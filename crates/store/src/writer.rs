@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::cache::Cache;
 use crate::object::unix_millis;
-use crate::queue::{Batch, Ticket, Write};
+use crate::queue::{Batch, Storing, Ticket, Write};
 use crate::shared::Shared;
 use crate::wake::{Pacer, Wakers};
 use crate::{Error, Object, Result, Revision};
@@ -31,10 +31,8 @@ pub(crate) struct Writer {
     /// The batch being committed, kept here so that it is answered even after a panic.
     batch: Batch,
     /// As the queue said when the batch was taken.
-    is_provisional: bool,
-    /// The provisional writes, and who waits for them to be stored.
+    storing: Storing,
     unstored: Vec<Write>,
-    settlement: Option<Arc<Ticket>>,
     /// How many writes were under way at the end of the last commit, and so are likely to come again.
     concurrency: usize,
     /// Objects with a time to live, by expiry and revision.
@@ -57,9 +55,8 @@ impl Writer {
         Self {
             shared,
             batch: Batch::default(),
-            is_provisional: false,
+            storing: Storing::AtOnce,
             unstored: Vec::new(),
-            settlement: None,
             concurrency: 1,
             expiring,
             marks: VecDeque::new(),
@@ -78,7 +75,7 @@ impl Writer {
                 self.commit();
                 self.mark();
             }
-            if !self.is_provisional {
+            if !self.puts_off_storing() {
                 self.compact(STEP + 2 * written);
             }
             self.shared.backend.maintain();
@@ -97,10 +94,10 @@ impl Writer {
             let gathered = if queued >= self.concurrency { Some(now) } else { queue.opened.map(|at| at + MAX_LINGER) };
             let commit = gathered.filter(|_| queue.holds == 0);
             let wake = commit.into_iter().chain(chores).min();
-            let is_asked = queue.closed || !queue.compactions.is_empty() || queue.settlement.is_some();
+            let is_asked = queue.closed || !queue.compactions.is_empty() || matches!(queue.storing, Storing::Due(_));
             if is_asked || wake.is_some_and(|at| at <= now) {
                 queue.wake_at = 0;
-                (self.is_provisional, self.settlement) = (queue.is_provisional, queue.settlement.take());
+                self.storing = queue.storing.take();
                 self.requested.append(&mut queue.compactions);
                 if now >= self.rest_until {
                     for (cache, object) in self.expiring.range(..(unix_millis() + 1, 0)).take(STEP).map(|(_, due)| due)
@@ -139,9 +136,13 @@ impl Writer {
         [expiry, compaction, mark].into_iter().flatten().min().map(|at| at.max(self.rest_until))
     }
 
-    /// Stores the provisional writes if that is due. Returns false if memory is left ahead of the disk.
+    fn puts_off_storing(&self) -> bool {
+        matches!(self.storing, Storing::Later)
+    }
+
+    /// Stores the writes that were put off, if that is due. Returns false if memory is left ahead of the disk.
     fn settle(&mut self) -> bool {
-        let Some(ticket) = self.settlement.clone() else { return true };
+        let Storing::Due(ticket) = &self.storing else { return true };
         let writes = std::mem::take(&mut self.unstored);
         let outcome = if writes.is_empty() { Ok(()) } else { self.shared.backend.append(&writes) };
         ticket.resolve(outcome.clone(), &mut Wakers::default());
@@ -151,7 +152,7 @@ impl Writer {
     fn commit(&mut self) {
         let mut wakers = Wakers::default();
         self.shared.commit_times.lock().begin();
-        let outcome = if self.is_provisional {
+        let outcome = if self.puts_off_storing() {
             self.unstored.extend_from_slice(&self.batch.writes);
             Ok(())
         } else {
@@ -167,7 +168,7 @@ impl Writer {
                 self.pacer.hold_back(&mut wakers, self.shared.runtime.get());
                 let mut queue = self.shared.queue.lock();
                 queue.published();
-                if !self.is_provisional {
+                if !self.puts_off_storing() {
                     self.concurrency = self.batch.writes.len() + queue.open.writes.len();
                 }
                 drop(queue);
@@ -256,10 +257,14 @@ impl Drop for Writer {
         let mut queue = self.shared.queue.lock();
         queue.closed = true;
         self.requested.append(&mut queue.compactions);
-        let settlements = [queue.settlement.take(), self.settlement.take()];
+        for storing in [queue.storing.take(), self.storing.take()] {
+            if let Storing::Due(ticket) = storing {
+                ticket.resolve(Err(Error::Closed), &mut wakers);
+            }
+        }
         drop(queue);
         self.abandon(&Error::OutcomeUnknown("the store's writer has stopped".into()), &mut wakers);
-        for ticket in self.requested.iter().map(|(_, ticket)| ticket).chain(settlements.iter().flatten()) {
+        for (_, ticket) in &self.requested {
             ticket.resolve(Err(Error::Closed), &mut wakers);
         }
         self.shared.backend.close();

@@ -1,14 +1,15 @@
 //! Whole databases, going into and out of a data directory. Each appears under its name only once it is complete.
 
-use std::fs;
+use std::panic::resume_unwind;
 use std::path::Path;
 use std::time::SystemTime;
+use std::{fs, thread};
 
 use rusqlite::Connection;
 
 use super::files::{self, DATABASE, Files, at};
 use super::head::Head;
-use super::{Memory, Snapshot, rows};
+use super::{Memory, Snapshot, replay, rows};
 use crate::{Change, Error, Object, Options, Result, Revision, Store};
 
 /// How far past a backup's revision a store may have got, at the least.
@@ -27,8 +28,15 @@ pub fn back_up(data_dir: &Path, file: &Path) -> Result<Revision> {
     let copy = || {
         let written = files::open_private(&partial)?;
         let name = partial.to_str().ok_or_else(|| Error::Io(format!("{file:?} is not UTF-8")))?;
-        files::connect(&database)?.execute("VACUUM INTO ?", [name])?;
-        let revision = verify(&partial)?;
+        let source = files::connect(&database)?;
+        source.execute_batch("PRAGMA synchronous = OFF")?;
+        source.execute("VACUUM INTO ?", [name])?;
+        // The disk takes the bulk of the copy while it is being checked.
+        let (revision, synced) = thread::scope(|scope| {
+            let syncing = scope.spawn(|| written.sync_data());
+            (verify(&partial), syncing.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        });
+        let revision = synced.map_err(at(&file)).and(revision)?;
         head.check(revision)?;
         // The digest then covers every row.
         compact_copy(&partial, revision)?;
@@ -58,9 +66,7 @@ pub fn restore(file: &Path, data_dir: &Path) -> Result<Revision> {
 
 /// A store in memory that starts as the backup, with no history.
 pub fn load(file: &Path, options: Options) -> Result<Store> {
-    let file = std::path::absolute(file)?;
-    files::check_format(&file, false)?;
-    let snapshot = rows::load(&files::connect(&file)?, &options)?;
+    let snapshot = read(&std::path::absolute(file)?, &options)?;
     options.start(Box::<Memory>::default(), Snapshot { compacted: snapshot.revision, ..snapshot })
 }
 
@@ -100,6 +106,10 @@ fn compact_copy(copy: &Path, revision: Revision) -> Result<Connection> {
 
 /// Checks every row, which takes no key, and gives the revision.
 fn verify(database: &Path) -> Result<Revision> {
+    Ok(read(database, &Options::default())?.revision)
+}
+
+fn read(database: &Path, options: &Options) -> Result<Snapshot> {
     files::check_format(database, false)?;
-    Ok(rows::load(&files::connect(database)?, &Options::default())?.revision)
+    replay::load(&files::connect(database)?, database, options)
 }

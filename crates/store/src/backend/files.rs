@@ -26,7 +26,7 @@ pub(super) const PAGE_BYTES: usize = 4096;
 
 pub(super) struct Files {
     directory: PathBuf,
-    database: PathBuf,
+    pub database: PathBuf,
     wal: PathBuf,
     lock: File,
 }

@@ -4,6 +4,7 @@ pub mod archive;
 mod files;
 mod head;
 mod memory;
+mod replay;
 mod rows;
 mod sqlite;
 
@@ -16,7 +17,7 @@ use crate::queue::Write;
 use crate::sorted::Sorted;
 use crate::{Change, EMPTY_REVISION, Error, Result, Revision};
 
-/// About how much one read of history returns.
+/// About how much of the log is handed over at once.
 const READ_BYTES: usize = 512 << 10;
 
 /// An ordered log of changes. Calls block. Only `changes` is called off the writer thread.

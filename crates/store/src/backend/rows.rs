@@ -3,9 +3,9 @@
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, Statement, params};
 
-use super::{Changes, Snapshot};
+use super::Changes;
 use crate::queue::Write;
-use crate::{Change, Draft, EMPTY_REVISION, Error, Object, Options, Result, Revision};
+use crate::{Change, EMPTY_REVISION, Error, Object, Options, Result, Revision};
 
 /// `previous` is the revision of the row that this one replaces, or 0. A deletion has an empty `object`.
 ///
@@ -61,7 +61,7 @@ impl<'a> Row<'a> {
         if options.cipher.is_none() && !self.object.starts_with(crate::ENCRYPTED) {
             return parse(self.object).map(Some);
         }
-        let [collection, key] = [self.collection, self.key].map(String::from_utf8_lossy);
+        let [collection, key] = self.names();
         let (stored, mark) = options.decrypt(&collection, &path(&collection, &key), self.object)?;
         // A cipher with no authentication can turn the wrong key into noise.
         let object = parse(&stored).and_then(|it| if it.key() == key { Ok(it) } else { Err(self.damaged()) });
@@ -72,17 +72,21 @@ impl<'a> Row<'a> {
         }
     }
 
+    fn names(&self) -> [String; 2] {
+        [self.collection, self.key].map(|text| String::from_utf8_lossy(text).into_owned())
+    }
+
     fn damaged(&self) -> Error {
-        let [collection, key] = [self.collection, self.key].map(|text| String::from_utf8_lossy(text).into_owned());
+        let [collection, key] = self.names();
         Error::Damaged { collection, key, revision: self.revision }
     }
 }
 
-fn fingerprint(collection: &[u8], key: &[u8], revision: Revision) -> i64 {
+pub(super) fn fingerprint(collection: &[u8], key: &[u8], revision: Revision) -> i64 {
     Row { revision, previous: 0, collection, key, object: &[] }.checksum().into()
 }
 
-fn missing(revision: Revision) -> Error {
+pub(super) fn missing(revision: Revision) -> Error {
     Error::Io(format!("the row for revision {revision} is missing; restore a backup"))
 }
 
@@ -130,59 +134,35 @@ pub(super) fn insert(statement: &mut Statement, options: &Options, collection: &
     Ok(())
 }
 
-/// Replays the log.
-pub(super) fn load(connection: &Connection, options: &Options) -> Result<Snapshot> {
-    let (compacted, recorded_digest) = compaction(connection)?;
-    let mut digest = compacted.cast_signed();
-    let mut snapshot = Snapshot { compacted, revision: compacted.max(EMPTY_REVISION), ..Snapshot::default() };
-    let mut select = connection.prepare("SELECT * FROM log ORDER BY revision")?;
-    let mut rows = select.query([])?;
-    while let Some(columns) = rows.next()? {
+/// A row that has been checked and copied out of SQLite.
+pub(super) struct Record {
+    pub revision: Revision,
+    pub previous: Revision,
+    pub collection: String,
+    pub key: String,
+    pub object: Result<Option<Object>>,
+}
+
+impl Record {
+    pub fn size(&self) -> usize {
+        size_of::<Self>() + self.object.iter().flatten().map(|object| object.stored().len()).sum::<usize>()
+    }
+}
+
+/// Gives `consume` one of several equal shares of the log, in order. The others' objects are not read from the file.
+pub(super) fn scan<T>(
+    connection: &Connection,
+    options: &Options,
+    (share, shares): (usize, usize),
+    consume: impl FnOnce(&mut dyn Iterator<Item = Result<Record>>) -> Result<T>,
+) -> Result<T> {
+    let mut select = connection.prepare("SELECT * FROM log WHERE abs(revision / 8) % ? = ? ORDER BY revision")?;
+    let mut records = select.query_and_then([shares, share], |columns| {
         let row = Row::read(columns, 0)?;
-        let name = String::from_utf8_lossy(row.collection);
-        let loaded = match snapshot.collections.get_mut(&*name) {
-            Some(loaded) => loaded,
-            None => snapshot.collections.entry(name.into_owned()).or_default(),
-        };
-        loaded.last_change = row.revision;
-        if !loaded.unreadable.is_empty() {
-            loaded.unreadable.remove(&*String::from_utf8_lossy(row.key));
-        }
-        // A row under a key that has been retired does no harm if a later one replaces it.
-        let object = match row.object(options) {
-            Err(error @ Error::Unreadable { .. }) => {
-                let key = String::from_utf8_lossy(row.key);
-                loaded.unreadable.insert(key.to_string(), error);
-                Some(Draft::of_key(&key).build(row.revision, &[])?)
-            }
-            other => other?,
-        };
-        let replaced = match object {
-            Some(object) => loaded.objects.insert(object),
-            None => loaded.objects.remove(row.key),
-        };
-        // Since the last compaction no row may be missing, nor any that one of them replaces.
-        if row.revision > compacted {
-            snapshot.revision += 1;
-            if replaced.map_or(0, |object| object.revision()) != row.previous {
-                return Err(Row { revision: row.previous, ..row }.damaged());
-            }
-            if row.revision != snapshot.revision {
-                return Err(missing(snapshot.revision));
-            }
-        } else {
-            digest = digest.wrapping_add(fingerprint(row.collection, row.key, row.revision));
-        }
-    }
-    if recorded_digest.is_some_and(|recorded| recorded != digest) {
-        return Err(Error::Io(format!("rows up to revision {compacted} are missing or damaged; restore a backup")));
-    }
-    for loaded in snapshot.collections.values_mut() {
-        for key in loaded.unreadable.keys() {
-            loaded.objects.remove(key.as_bytes());
-        }
-    }
-    Ok(snapshot)
+        let [collection, key] = row.names();
+        Ok(Record { revision: row.revision, previous: row.previous, collection, key, object: row.object(options) })
+    })?;
+    consume(&mut records)
 }
 
 pub(super) fn changes(
@@ -280,7 +260,7 @@ pub(super) fn discard_after(connection: &Connection, revision: Revision) -> Resu
 }
 
 /// The compacted revision and the digest. The earliest stores of this format get a digest at their next compaction.
-fn compaction(connection: &Connection) -> Result<(Revision, Option<i64>)> {
+pub(super) fn compaction(connection: &Connection) -> Result<(Revision, Option<i64>)> {
     Ok(connection
         .prepare_cached("SELECT * FROM compaction")?
         .query_row([], |row| Ok((row.get(0)?, (row.as_ref().column_count() > 1).then(|| row.get(1)).transpose()?)))?)

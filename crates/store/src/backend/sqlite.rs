@@ -11,7 +11,7 @@ use rusqlite::config::DbConfig;
 
 use super::files::{Files, PAGE_BYTES};
 use super::head::Recorder;
-use super::{Backend, Changes, Snapshot, rows};
+use super::{Backend, Changes, Snapshot, replay, rows};
 use crate::queue::Write;
 use crate::{Change, Error, Options, Result, Revision};
 
@@ -93,7 +93,7 @@ impl Sqlite {
         let files = Arc::new(Files::open(directory)?);
         files.rewrite_wal()?;
         let session = Session::open(&files)?;
-        let (snapshot, head) = (rows::load(&session.connection, options)?, files.head()?);
+        let (snapshot, head) = (replay::load(&session.connection, &files.database, options)?, files.head()?);
         head.check(snapshot.revision)?;
         let head = head.into_recorder()?;
         head.record(snapshot.revision);

@@ -96,6 +96,37 @@ async fn a_lost_database_is_not_replaced_by_an_empty_one_but_can_be_restored() {
     assert_eq!(contents(Store::open(&directory)).unwrap().len(), 3);
 }
 
+#[tokio::test]
+async fn a_store_that_is_loaded_by_several_threads_is_whole_or_refused() {
+    let f = Fixture::on_disk(Options::default());
+    let large = |revision, out: &mut Vec<u8>| out.resize(40_000, revision as u8);
+    for step in 0..400 {
+        let key = (step * 7 % 260).to_string();
+        match f.pods.get("", &key) {
+            None => f.pods.create(draft(&key), large).await.map(drop),
+            Some(old) if step % 3 > 0 => f.pods.update(draft(&key), old.revision(), large).await.map(drop),
+            Some(old) => delete(&f.pods, &key, old.revision()).await.map(drop),
+        }
+        .unwrap();
+    }
+    f.store.compact(300).await.unwrap();
+    let held = f.pods.list(&Query::default());
+    let f = f.restart();
+    assert_eq!(f.pods.list(&Query::default()), held);
+    f.store.close();
+    let directory = f.directory.unwrap();
+    assert!(directory.path().join("store.db").metadata().unwrap().len() > 8 << 20);
+    for (damage, message) in [
+        ("DELETE FROM log WHERE revision = 200", "rows up to revision 300 are missing"),
+        ("UPDATE log SET object = object || 'x' WHERE revision = 390", "at revision 390 is damaged"),
+        ("UPDATE log SET revision = -9 WHERE revision = 150", "is damaged"),
+    ] {
+        edit(&directory).execute_batch(damage).unwrap();
+        let error = refusal(&directory);
+        assert!(error.contains(message), "{damage}: {error}");
+    }
+}
+
 fn contents(store: Result<Store>) -> Result<Vec<Object>> {
     Ok(store?.collection("pods").list(&Query::default()).objects)
 }
