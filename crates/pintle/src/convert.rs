@@ -35,7 +35,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 }
 
 fn convert(input: &[u8], to: Encoding) -> Result<Vec<u8>> {
-    if input.starts_with(b"k8s:enc:") {
+    if input.starts_with(pintle_store::ENCRYPTED) {
         bail!("the value is encrypted at rest");
     }
     let (format, document) = if input.starts_with(protobuf::MAGIC) {

@@ -155,14 +155,14 @@ impl Server {
         }
         match tokio::time::timeout(self.settings.request_timeout, gather(body)).await {
             Ok(Ok(bytes)) => {
-                exchange.audit.inspect(|record| record.read(exchange.head, &bytes, &self.registry));
+                if let Some(record) = exchange.audit {
+                    self.process(&bytes, pin!(async { record.read(exchange.head, &bytes, &self.registry) })).await;
+                }
                 Ok(bytes)
             }
             Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
             Ok(Err(error)) => Err(ApiError::bad_request(format_args!("cannot read the body: {error}"))),
-            Err(_) => {
-                Err(ApiError::new(Reason::Timeout, "Timeout: request did not complete within the allotted timeout"))
-            }
+            Err(_) => Err(timed_out()),
         }
     }
 }
@@ -184,6 +184,10 @@ async fn gather(body: &mut Incoming) -> Result<Bytes, Box<dyn std::error::Error 
 pub(crate) fn unknown_path(group: &str) -> Result<Response> {
     let is_served = pintle_schema::GROUP_VERSIONS.iter().any(|it| it.group == group);
     if is_served { Err(no_such_resource()) } else { Ok(response::page_not_found()) }
+}
+
+pub(crate) fn timed_out() -> ApiError {
+    ApiError::new(Reason::Timeout, "Timeout: request did not complete within the allotted timeout")
 }
 
 pub(crate) fn method_not_allowed() -> ApiError {

@@ -11,7 +11,6 @@ use http::request::Parts;
 use http::{HeaderName, HeaderValue, StatusCode, Version};
 use pintle_metrics::Raised;
 use pintle_registry::options::Query;
-use pintle_value::{ApiError, Reason};
 use tokio::sync::oneshot;
 use tokio::time::timeout_at;
 
@@ -19,6 +18,7 @@ use super::metrics::{IN_FLIGHT, IN_QUEUE, Series};
 use super::seating::Place;
 use super::{streamed, trace};
 use crate::pipeline::Exchange;
+use crate::resources::timed_out;
 use crate::response::{self, Body, Response};
 use crate::target::Target;
 use crate::transport::Connection;
@@ -110,7 +110,7 @@ impl Server {
         }
         passage.has_timed_out = true;
         self.series(exchange.head, target).terminate(StatusCode::GATEWAY_TIMEOUT);
-        let mut error = ApiError::new(Reason::Timeout, "Timeout: request did not complete within the allotted timeout");
+        let mut error = timed_out();
         error.details_mut();
         let response = render::error(&error, exchange.header(ACCEPT), false);
         let Some(early) = passage.early.take() else {

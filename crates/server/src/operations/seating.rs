@@ -1,7 +1,7 @@
 //! How many requests run at once.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use http::HeaderValue;
@@ -35,7 +35,9 @@ pub enum Concurrency {
 pub(super) enum Seating {
     Fair {
         control: Arc<FlowControl>,
-        is_stale: Arc<AtomicBool>,
+        /// How often the configuration has changed, and how many of those changes `control` has.
+        changes: Arc<AtomicU64>,
+        applied: AtomicU64,
         configuring: Mutex<()>,
     },
     /// For reads, and for writes.
@@ -56,11 +58,16 @@ impl Seating {
                 Seating::Counted([reads, writes].map(|most| (most > 0).then(|| Semaphore::new(most as usize).into())))
             }
             Concurrency::PriorityAndFairness { seats } => {
-                let is_stale = Arc::new(AtomicBool::new(true));
-                let observer = |flag: Arc<AtomicBool>| move |_: &Change| flag.store(true, Ordering::Release);
-                registry.objects::<FlowSchema>().observe(observer(is_stale.clone()));
-                registry.objects::<PriorityLevelConfiguration>().observe(observer(is_stale.clone()));
-                Seating::Fair { control: FlowControl::new(seats), is_stale, configuring: Mutex::new(()) }
+                let changes = Arc::new(AtomicU64::new(1));
+                let observer = |count: Arc<AtomicU64>| move |_: &Change| _ = count.fetch_add(1, Ordering::Release);
+                registry.objects::<FlowSchema>().observe(observer(changes.clone()));
+                registry.objects::<PriorityLevelConfiguration>().observe(observer(changes.clone()));
+                Seating::Fair {
+                    control: FlowControl::new(seats),
+                    changes,
+                    applied: 0.into(),
+                    configuring: Mutex::new(()),
+                }
             }
         }
     }
@@ -83,12 +90,14 @@ impl Seating {
                     Err(_) => exchange.user.in_group(MASTERS).then(Place::default),
                 }
             }
-            Seating::Fair { control, is_stale, configuring } => {
+            Seating::Fair { control, changes, applied, configuring } => {
                 // The next request takes up a change, and so it holds from the moment that its author is answered.
-                if is_stale.load(Ordering::Acquire) {
+                let wanted = changes.load(Ordering::Acquire);
+                if applied.load(Ordering::Acquire) < wanted {
                     let _alone = configuring.lock();
-                    if is_stale.swap(false, Ordering::AcqRel) {
+                    if applied.load(Ordering::Acquire) < wanted {
                         control.configure(registry.objects().list(""), &registry.objects().list(""));
+                        applied.store(wanted, Ordering::Release);
                     }
                 }
                 let attributes = target.attributes(exchange.user);
