@@ -46,6 +46,8 @@ pub struct ControlPlane {
     processes: Vec<Process>,
     home: TempDir,
     url: String,
+    /// Where upstream's etcd listens.
+    etcd: Option<String>,
     /// Other users of the machine can reach loopback, so each token ends in this.
     secret: String,
     /// The server's program and flags, and its place among the processes.
@@ -66,8 +68,15 @@ impl ControlPlane {
         let secret =
             String::from_utf8(output(Command::new("openssl").args(["rand", "-hex", "16"]))?)?.trim().to_owned();
         let (url, start_time) = (format!("https://127.0.0.1:{port}"), Duration::ZERO);
-        let mut plane =
-            ControlPlane { processes: Vec::new(), home, url, secret, server: Default::default(), start_time };
+        let mut plane = ControlPlane {
+            processes: Vec::new(),
+            home,
+            url,
+            etcd: None,
+            secret,
+            server: Default::default(),
+            start_time,
+        };
         plane.write_credentials(extras.users)?;
         extras.files.iter().try_for_each(|(name, text)| fs::write(plane.file(name), text))?;
         let (binary, storage) = match server {
@@ -82,7 +91,7 @@ impl ControlPlane {
                     !extras.is_durable
                 );
                 plane.spawn("etcd", &binary.with_file_name("etcd"), &flags)?;
-                (binary, format!("--etcd-servers={url}"))
+                (binary, format!("--etcd-servers={}", plane.etcd.insert(url)))
             }
         };
         // The endpoint reconciler refuses to advertise a loopback address.
@@ -129,7 +138,11 @@ impl ControlPlane {
 
     /// Asks the server to stop, and waits until it has.
     pub fn terminate_server(&mut self) -> Result<()> {
-        signal(self.processes[self.server.2].0.id(), "TERM")?;
+        self.end_server_with("TERM")
+    }
+
+    pub fn end_server_with(&mut self, signal_name: &str) -> Result<()> {
+        signal(self.processes[self.server.2].0.id(), signal_name)?;
         Ok(self.processes.remove(self.server.2).0.wait().map(drop)?)
     }
 
@@ -138,9 +151,16 @@ impl ControlPlane {
         self.processes[..=self.server.2].iter().map(|process| process.0.id()).collect()
     }
 
-    /// The server's program and flags.
-    pub fn server_command(&self) -> (&Path, &str) {
-        (&self.server.0, &self.server.1)
+    /// The command that backs up the store into the file that is added to it.
+    pub fn backup_command(&self) -> Command {
+        let program = &self.server.0;
+        let mut command =
+            Command::new(self.etcd.as_ref().map_or(program.clone(), |_| program.with_file_name("etcdctl")));
+        match &self.etcd {
+            Some(url) => command.args(["--endpoints", url, "snapshot", "save"]),
+            None => command.args(["backup", "--data-dir"]).arg(self.file("data")),
+        };
+        command
     }
 
     pub fn url(&self) -> &str {

@@ -1,6 +1,5 @@
 //! Work that is mostly the moving of bytes: the output of a command, and a backup.
 
-use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -74,21 +73,8 @@ pub async fn backup(session: &mut Session<'_>) -> Result<()> {
     session.prepare().await?;
     let create = Request::post(PODS, &objects::pod(&mut session.rng, "app"));
     session.link.send_all(session.options.pods, |_| create.clone()).await?;
-    let (program, flags) = session.plane.server_command();
-    let mut command = match flags.split_whitespace().find_map(|flag| flag.strip_prefix("--etcd-servers=")) {
-        Some(url) => {
-            let mut command = Command::new(program.with_file_name("etcdctl"));
-            command.args(["--endpoints", url, "snapshot", "save"]);
-            command
-        }
-        None => {
-            let mut command = Command::new(program);
-            command.args(["backup", "--data-dir"]).arg(session.plane.file("data"));
-            command
-        }
-    };
     let (file, began) = (session.plane.file("backup"), Instant::now());
-    output(command.arg(&file))?;
+    output(session.plane.backup_command().arg(&file))?;
     session.note("back up the pods", Figure::Time(began.elapsed()));
     ensure!(file.metadata()?.len() > 1000 * session.options.pods as u64, "the backup is too small to hold the pods");
     Ok(())
