@@ -24,7 +24,7 @@ pub mod user;
 pub use attributes::{Attributes, Resource, Target};
 pub use authn::{
     Authenticated, AuthenticationConfiguration, Authenticator, AuthenticatorOptions, Authorities, FrontProxy,
-    JwtAuthenticator, Peer, StaticTokens, TokenWebhook, Unauthenticated, requested_subject,
+    JwtAuthenticator, Peer, StaticTokens, TOKEN_PROTOCOL, TokenWebhook, Unauthenticated, requested_subject,
 };
 pub use authz::{AccessWebhook, Authorizer, Decision, Mode, Referenced, Ruling, Watched, pod_references};
 pub use impersonation::{ImpersonationError, impersonate};

@@ -18,6 +18,7 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
+use pintle_auth::TOKEN_PROTOCOL;
 use pintle_client::{Body, Client, Stream, full};
 use pintle_value::ApiError;
 use tokio::io::{AsyncWriteExt, BufWriter};
@@ -33,7 +34,6 @@ pub(crate) const BACK_END_GRACE: Duration = Duration::from_secs(5);
 const CLIENT_GRACE: Duration = Duration::from_secs(60);
 const MAX_EXCERPT_BYTES: usize = 50_000;
 const HOP_BY_HOP: &str = "connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer transfer-encoding upgrade";
-const TOKEN_PROTOCOL: &str = "base64url.bearer.authorization.k8s.io.";
 
 /// A response's body. An error cuts it short.
 pub type Chunks = BoxStream<'static, Result<Bytes, ApiError>>;

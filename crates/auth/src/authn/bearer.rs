@@ -4,7 +4,8 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use http::header::{CONNECTION, HeaderMap, HeaderValue, SEC_WEBSOCKET_PROTOCOL, UPGRADE};
 
-const PROTOCOL_PREFIX: &[u8] = b"base64url.bearer.authorization.k8s.io.";
+/// How a WebSocket subprotocol that carries a token begins.
+pub const TOKEN_PROTOCOL: &str = "base64url.bearer.authorization.k8s.io.";
 
 /// The word after `Bearer` and one space. It is empty if more spaces follow.
 pub(super) fn in_authorization(value: &[u8]) -> Option<&[u8]> {
@@ -29,10 +30,11 @@ pub(super) fn in_websocket_protocol(headers: &HeaderMap) -> Result<Option<Protoc
         return Ok(None);
     }
     let protocols = headers.get_all(SEC_WEBSOCKET_PROTOCOL).iter().flat_map(items);
-    let (tokens, others): (Vec<_>, Vec<_>) = protocols.partition(|protocol| protocol.starts_with(PROTOCOL_PREFIX));
+    let (tokens, others): (Vec<_>, Vec<_>) =
+        protocols.partition(|protocol| protocol.starts_with(TOKEN_PROTOCOL.as_bytes()));
     let encoded = match tokens.as_slice() {
         [] => return Ok(None),
-        [protocol] => &protocol[PROTOCOL_PREFIX.len()..],
+        [protocol] => &protocol[TOKEN_PROTOCOL.len()..],
         _ => return Err("multiple base64.bearer.authorization tokens specified"),
     };
     let token = URL_SAFE_NO_PAD.decode(encoded).map_err(|_| "invalid base64.bearer.authorization token encoding")?;

@@ -27,6 +27,7 @@ use pintle_value::{Time, aggregate};
 use rustls::server::danger::ClientCertVerifier;
 use smallvec::SmallVec;
 
+pub use self::bearer::TOKEN_PROTOCOL;
 pub use self::certificate::{Peer, requested_subject};
 pub use self::chain::Authorities;
 pub use self::configuration::AuthenticationConfiguration;

@@ -9,7 +9,6 @@ const UNOWNED_METADATA: [&str; 8] =
 pub struct Scope {
     /// The steps that have a rule of their own. `None` shuts everything below.
     rules: Vec<(Str, Option<Scope>)>,
-    admits_others: bool,
     /// Whether this path itself can be owned, as opposed to those below it.
     pub ownable: bool,
 }
@@ -17,34 +16,28 @@ pub struct Scope {
 static EVERYTHING: Scope = Scope::OPEN;
 
 impl Scope {
-    const OPEN: Scope = Scope { rules: Vec::new(), admits_others: true, ownable: true };
+    const OPEN: Scope = Scope { rules: Vec::new(), ownable: true };
 
     pub fn everything() -> &'static Scope {
         &EVERYTHING
     }
 
-    /// Takes dotted paths, in which `*` is any item of a list. No `admits` means all.
-    pub fn new(resets: &[&str], admits: &[&str]) -> Scope {
+    /// All but these dotted paths, in which `*` is any item of a list.
+    pub fn new(resets: &[&str]) -> Scope {
         let mut root = Scope::OPEN;
-        for path in admits {
-            path.split('.').fold(&mut root, |scope, step| {
-                scope.admits_others = false;
-                scope.rule(step, true).get_or_insert(Scope::OPEN)
-            });
-        }
         for path in resets.iter().chain(&["apiVersion", "kind"]) {
             root.shut(path);
         }
-        if let Some(metadata) = root.rule("metadata", root.admits_others) {
+        if let Some(metadata) = root.rule("metadata") {
             metadata.ownable = false;
             UNOWNED_METADATA.iter().for_each(|name| metadata.shut(name));
         }
         root
     }
 
-    fn rule(&mut self, step: &str, open_if_new: bool) -> &mut Option<Scope> {
+    fn rule(&mut self, step: &str) -> &mut Option<Scope> {
         let at = self.rules.iter().position(|(name, _)| name == step).unwrap_or_else(|| {
-            self.rules.push((step.into(), open_if_new.then_some(Scope::OPEN)));
+            self.rules.push((step.into(), Some(Scope::OPEN)));
             self.rules.len() - 1
         });
         &mut self.rules[at].1
@@ -52,8 +45,8 @@ impl Scope {
 
     fn shut(&mut self, path: &str) {
         match path.split_once('.') {
-            None => *self.rule(path, false) = None,
-            Some((step, rest)) => self.rule(step, self.admits_others).iter_mut().for_each(|below| below.shut(rest)),
+            None => *self.rule(path) = None,
+            Some((step, rest)) => self.rule(step).iter_mut().for_each(|below| below.shut(rest)),
         }
     }
 
@@ -61,7 +54,7 @@ impl Scope {
     pub fn entry(&self, name: &str) -> Option<&Scope> {
         match self.rules.iter().find(|(step, _)| step == name) {
             Some((_, rule)) => rule.as_ref(),
-            None => self.admits_others.then_some(&EVERYTHING),
+            None => Some(&EVERYTHING),
         }
     }
 

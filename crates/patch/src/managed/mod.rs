@@ -26,13 +26,11 @@ pub struct Version {
     pub outline: Option<Arc<dyn Outline>>,
     /// Dotted paths that nobody comes to own.
     pub resets: &'static [&'static str],
-    /// If there are any, the only paths that somebody comes to own.
-    pub admits: &'static [&'static str],
 }
 
 impl Version {
     pub fn of(kind: &'static Kind) -> Version {
-        Version { kind, outline: None, resets: &[], admits: &[] }
+        Version { kind, outline: None, resets: &[] }
     }
 
     fn shape(&self) -> Shape<'_> {
@@ -75,7 +73,7 @@ type Loss<'a> = (Entry<'a>, FieldSet);
 
 impl FieldManager {
     pub fn new(own: Version, subresource: &'static str, converter: Option<Box<dyn Converter>>) -> FieldManager {
-        let (scope, blank) = (Scope::new(own.resets, own.admits), own.kind.root.zero());
+        let (scope, blank) = (Scope::new(own.resets), own.kind.root.zero());
         FieldManager { own, subresource, scope, converter, blank }
     }
 
@@ -161,11 +159,11 @@ impl FieldManager {
         for group in others.chunk_by_mut(|left, right| left.api_version == right.api_version) {
             match self.other_version(group[0].api_version) {
                 None => take_fields(group, self.shape(), changes, &mut losses),
-                Some(version @ Version { kind, resets, admits, .. }) => {
+                Some(version @ Version { kind, resets, .. }) => {
                     let (live, new) =
                         (self.convert(live, self.own.kind, kind)?, self.convert(new, self.own.kind, kind)?);
                     let shape = version.shape();
-                    take_fields(group, shape, &compare(shape, &Scope::new(resets, admits), &live, &new)?, &mut losses);
+                    take_fields(group, shape, &compare(shape, &Scope::new(resets), &live, &new)?, &mut losses);
                 }
             }
         }

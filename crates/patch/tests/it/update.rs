@@ -56,10 +56,10 @@ fn a_client_may_replace_or_reset_the_entries() {
 }
 
 #[test]
-fn a_subresource_keeps_the_entries_and_owns_only_what_it_admits() {
+fn a_subresource_keeps_the_entries_and_owns_nothing_that_it_resets() {
     let mut pod = Subject::created("v1", "Pod", "{'spec':{'containers':[{'name':'a'}]}}");
     pod.through(FieldManager::new(
-        Version { admits: &["spec.containers.*.resources"], ..Version::of(pod.kind) },
+        Version { resets: &["spec.containers.*.image"], ..Version::of(pod.kind) },
         "resize",
         None,
     ));
