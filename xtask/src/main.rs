@@ -8,6 +8,7 @@ mod dist;
 mod e2e;
 mod json;
 mod schema;
+mod start_order;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -25,6 +26,8 @@ const USAGE: &str = "usage: cargo xtask TASK
                          Writes a data directory for the test that later releases still open this format.
   schema KUBE_APISERVER  Rewrites crates/schema/data from a Linux x86-64 build of upstream's kube-apiserver, with
                          etcd in the same folder.
+  start-order [PINTLE]   Rewrites crates/pintle/start-order.ld from the functions that a release build runs as it
+                         starts. Needs valgrind.
 
 Each needs curl and openssl on the PATH.";
 
@@ -43,6 +46,8 @@ fn main() -> Result<()> {
             e2e::storage::write_sample(&programs, Path::new(directory))
         }
         ["schema", server] => schema::write_tables(Path::new(server), &workspace.join("crates/schema/data")),
+        ["start-order"] => start_order::write(&workspace, &build_pintle(&workspace, "release")?),
+        ["start-order", pintle] => start_order::write(&workspace, Path::new(pintle)),
         _ => bail!(USAGE),
     }
 }
