@@ -164,6 +164,13 @@ impl Collection {
             return remote.history(self.name().into(), revision);
         }
         let (shared, cache) = (self.store.shared().clone(), self.cache.clone());
-        tokio::task::spawn_blocking(move || shared.backend.changes(&cache.name, revision, until.min(shared.revision())))
+        tokio::spawn(async move {
+            let turn = shared.history_turn.clone().lock_owned().await;
+            let read = move || {
+                let _held = turn;
+                shared.backend.changes(&cache.name, revision, until.min(shared.revision()))
+            };
+            tokio::task::spawn_blocking(read).await.map_err(|_| Error::Closed)?
+        })
     }
 }

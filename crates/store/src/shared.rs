@@ -20,6 +20,8 @@ use crate::{Error, Options, Result, Revision};
 pub(crate) struct Shared {
     pub options: Options,
     pub backend: Box<dyn Backend>,
+    /// The back end reads history for one caller at a time. Waiting here, a crowd of them takes no threads.
+    pub history_turn: Arc<tokio::sync::Mutex<()>>,
     pub caches: RwLock<HashMap<String, Arc<Cache>>>,
     /// Advanced under the changed collection's lock, after its watchers have the change. Whoever holds a collection's
     /// lock therefore sees that collection exactly as of this revision.
@@ -53,6 +55,7 @@ impl Shared {
             caches: RwLock::new(caches.collect()),
             options,
             backend,
+            history_turn: Arc::default(),
             revision: revision.into(),
             compacted: compacted.into(),
             failing: false.into(),
