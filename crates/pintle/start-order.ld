@@ -13,7 +13,7 @@ SECTIONS {
  .text*._RNvMNtCsjrHSEGnQ3l9_3std4timeNtB2_7Instant7*
  .text*._RNvMNtCslNYArtu3iFV_5alloc6stringNtB2_6String15*
  .text*._RNvMNtNtNtNtCsjrHSEGnQ3l9_3std3sys4sync5*
- .text*._RNvMs0_NtNtNtCsjrHSEGnQ3l9_3std3*
+ .text*._RNvMs0_NtNtNtCsjrHSEGnQ3l9_3std3sys6thread4unixNtB5_6Thread3*
  .text*._RNvMs0_NtNtNtNtCsjrHSEGnQ3l9_3std2*
  .text*._RNvMs0_NtNtNtNtCsjrHSEGnQ3l9_3std3sys4*
  .text*._RNvMs16_NtCsjrHSEGnQ3l9_3std4pathNtB6_4Path10*
@@ -71,7 +71,8 @@ SECTIONS {
  .text*._RNvXs4_NtNtCsgEmfK2I1SDS_4core3net1*
  .text*._RNvXs6_NtCs*
  .text*._RNvXs6_NtNtCsgEmfK2I1SDS_4core3n*
- .text*._RNvXs7_NtCs*
+ .text*._RNvXs7_NtCsgEmfK2I1SDS_4core3*
+ .text*._RNvXs7_NtCsj*
  .text*._RNvXs8_NtNtN*
  .text*._RNvXs9_NtNtN*
  .text*._RNvXs_NvMs_*
@@ -261,14 +262,17 @@ SECTIONS {
  .text*._ZN12pintle_kinds6shared5check15*
  .text*._ZN12pintle_kinds6shared5check4*
  .text*._ZN12pintle_kinds6shared5check8*
+ .text*._ZN12pintle_kinds6shared5gated16drop_unless_used17h*
+ .text*._ZN12pintle_kinds6shared5gated6i*
  .text*._ZN12pintle_kinds6shared5limit12unique_names17h*
  .text*._ZN12pintle_kinds6shared5limit6unique17h*
+ .text*._ZN12pintle_kinds6shared6status13*
  .text*._ZN12pintle_kinds6shared6status16first_generation17h*
  .text*._ZN12pintle_kinds6shared6status22keep_spec_and_metadata17h*
- .text*._ZN12pintle_kinds6shared6status3put17h*
+ .text*._ZN12pintle_kinds6shared6status4*
  .text*._ZN12pintle_kinds6shared6status5clear17h*
  .text*._ZN12pintle_kinds6shared6status5start17h*
- .text*._ZN12pintle_kinds6shared6status9keep_spec17h*
+ .text*._ZN12pintle_kinds6shared6status6*
  .text*._ZN12pintle_kinds6shared7address8*
  .text*._ZN12pintle_kinds6shared8selector13v*
  .text*._ZN12pintle_kinds6shared8selector7c*
@@ -417,6 +421,7 @@ SECTIONS {
  .text*._ZN183_$LT$x*
  .text*._ZN187_$LT$x*
  .text*._ZN189_$LT$x*
+ .text*._ZN18pintle_controllers12api_services1*
  .text*._ZN18pintle_controllers12api_services5*
  .text*._ZN18pintle_controllers6ensure5named17h*
  .text*._ZN18pintle_controllers7keepers7Keepers1*
@@ -522,6 +527,7 @@ SECTIONS {
  .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17h*
  .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$16extend_desugared17h*
  .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$16into_boxed_slice17h*
+ .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$6insert17h*
  .text*._ZN5alloc3vec16in_place_collect18from_iter_in_place17h*
  .text*._ZN5alloc3vec9into_iter21IntoIter$LT$T$C$A$GT$32forget_allocation_drop_remaining17h*
  .text*._ZN5alloc4sync16Arc$LT$T$C$A$GT$9downgrade17h*
@@ -547,7 +553,7 @@ SECTIONS {
  .text*._ZN5tokio3net3tcp8*
  .text*._ZN5tokio4sync4t*
  .text*._ZN5tokio4sync5watch10big_notify9BigNotify8*
- .text*._ZN5tokio4sync6notify11*
+ .text*._ZN5tokio4sync6notify1*
  .text*._ZN5tokio4task5spawn11spawn_inner17h*
  .text*._ZN5tokio4task8join_set16JoinSet$LT$T$GT$6insert17h*
  .text*._ZN5tokio4time5*
@@ -658,7 +664,7 @@ SECTIONS {
  .text*._ZN6rustls6server5h*
  .text*._ZN6rustls6server7*
  .text*._ZN6rustls6vecbuf14ChunkVecBuffer8*
- .text*._ZN6subtle9b*
+ .text*._ZN6subtle9black_box17h*
  .text*._ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
  .text*._ZN70_$LT$pintle.*
  .text*._ZN71_$LT$pintle_auth..authz..M*
@@ -749,7 +755,6 @@ SECTIONS {
  .text*._ZN88_$LT$pintle_kinds..rules..Rules$LT$T$GT$$u20$as$u20$pintle_kinds..strategy..Strategy$GT$15validate_create17h*
  .text*._ZN88_$LT$pintle_kinds..rules..Rules$LT$T$GT$$u20$as$u20$pintle_kinds..strategy..Strategy$GT$15validate_update17h*
  .text*._ZN88_$LT$pintle_kinds..rules..Rules$LT$T$GT$$u20$as$u20$pintle_kinds..strategy..Strategy$GT$17selectable_values17h*
- .text*._ZN88_$LT$pintle_kinds..rules..Rules$LT$T$GT$$u20$as$u20$pintle_kinds..strategy..Strategy$GT$6admits17h*
  .text*._ZN88_$LT$pintle_kinds..rules..Rules$LT$T$GT$$u20$as$u20$pintle_kinds..strategy..Strategy$GT$6resets17h*
  .text*._ZN88_$LT$pintle_store..backend..sqlite..Sqlite$u20$as$u20$pintle_store..backend..Backend$GT$6*
  .text*._ZN88_$LT$pintle_store..backend..sqlite..Sqlite$u20$as$u20$pintle_store..backend..Backend$GT$8*
@@ -969,7 +974,6 @@ SECTIONS {
  .text*.aws_lc_0_48_0_BN_MONT_CTX_n*
  .text*.aws_lc_0_48_0_BN_MONT_CTX_s*
  .text*.aws_lc_0_48_0_BN_ab*
- .text*.aws_lc_0_48_0_BN_add*
  .text*.aws_lc_0_48_0_BN_b*
  .text*.aws_lc_0_48_0_BN_cmp*
  .text*.aws_lc_0_48_0_BN_cop*
@@ -987,7 +991,8 @@ SECTIONS {
  .text*.aws_lc_0_48_0_BN_mod_exp_*
  .text*.aws_lc_0_48_0_BN_mod_inverse_*
  .text*.aws_lc_0_48_0_BN_mod_mul_*
- .text*.aws_lc_0_48_0_BN_n*
+ .text*.aws_lc_0_48_0_BN_ne*
+ .text*.aws_lc_0_48_0_BN_nu*
  .text*.aws_lc_0_48_0_BN_o*
  .text*.aws_lc_0_48_0_BN_pa*
  .text*.aws_lc_0_48_0_BN_rand_*
@@ -1350,6 +1355,7 @@ SECTIONS {
  .text*.findElementW*
  .text*.findReusable*
  .text*.freeP4*
+ .text*.freeP4FuncCt*
  .text*.freeSpace*
  .text*.freeze_priva*
  .text*.fts3Rehash*
@@ -1566,6 +1572,7 @@ SECTIONS {
  .text*.sqlite3ExprCompareC*
  .text*.sqlite3ExprDelete*
  .text*.sqlite3ExprDeleteN*
+ .text*.sqlite3ExprFu*
  .text*.sqlite3ExprIfFalse*
  .text*.sqlite3ExprIn*
  .text*.sqlite3ExprIs*
@@ -1574,6 +1581,7 @@ SECTIONS {
  .text*.sqlite3ExprListAppendN*
  .text*.sqlite3ExprListC*
  .text*.sqlite3ExprListS*
+ .text*.sqlite3ExprSe*
  .text*.sqlite3ExprW*
  .text*.sqlite3FindC*
  .text*.sqlite3FindF*
@@ -1587,6 +1595,7 @@ SECTIONS {
  .text*.sqlite3GenerateConstraintChecks*
  .text*.sqlite3GenerateRowI*
  .text*.sqlite3GetIn*
+ .text*.sqlite3GetTe*
  .text*.sqlite3GetTo*
  .text*.sqlite3GetVarint3*
  .text*.sqlite3GetVd*
@@ -1630,6 +1639,7 @@ SECTIONS {
  .text*.sqlite3Prepare*
  .text*.sqlite3ReadS*
  .text*.sqlite3Reall*
+ .text*.sqlite3Relea*
  .text*.sqlite3ResolveE*
  .text*.sqlite3ResolveO*
  .text*.sqlite3Rollb*
@@ -1657,6 +1667,7 @@ SECTIONS {
  .text*.sqlite3TwoPa*
  .text*.sqlite3Update.constprop.0*
  .text*.sqlite3VMPri*
+ .text*.sqlite3VdbeAddF*
  .text*.sqlite3VdbeAddOp3*
  .text*.sqlite3VdbeAddOpList.constprop.3*
  .text*.sqlite3VdbeAddP*
@@ -1674,6 +1685,7 @@ SECTIONS {
  .text*.sqlite3VdbeMemSt*
  .text*.sqlite3VdbeSetN*
  .text*.sqlite3VtabC*
+ .text*.sqlite3VtabOverloadFunction*
  .text*.sqlite3VtabS*
  .text*.sqlite3WalCl*
  .text*.sqlite3WalkExprN*
@@ -1899,10 +1911,14 @@ SECTIONS {
  .text*._ZN4core4iter6traits8iterator8Iterator8try_fold17h*
  .text*._ZN4core4iter8adapters11try_process17h*
 )
+*.granit_parser.*(
+ .text*._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write10write_char*
+ .text*._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write9write_str*
+)
 *.h2.*(
- .text*._RNvMs5_NtNtCsjrHSEGnQ3l9_3std2io5errorNtB5_5Error4kind.llvm.12*
+ .text*._RNvMs5_NtNtCsjrHSEGnQ3l9_3std2io5errorNtB5_5Error4kind.llvm.19*
  .text*._RNvXs2_NtNtCsjrHSEGnQ3l9_3std4*
- .text*._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write9write_str.llvm.120*
+ .text*._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write9write_str.llvm.19*
  .text*._ZN2h25codec11framed_read12d*
  .text*._ZN2h25frame4head4Head6encode17h*
  .text*._ZN2h25frame7headers11H*
@@ -2044,7 +2060,6 @@ SECTIONS {
  .text*._ZN104_$LT$hyper..s*
  .text*._ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
  .text*._ZN106_$LT$core..iter..adapters..flatten..Flatten$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
- .text*._ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
  .text*._ZN109_$LT$alloc..collections..vec_deque..iter..Iter$LT$T$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
  .text*._ZN10pintle_api9generated7meta_v110ObjectMeta13*
  .text*._ZN10pintle_api9generated7meta_v110ObjectMeta18deletion_timestamp17h*
@@ -2080,11 +2095,8 @@ SECTIONS {
  .text*._ZN13pintle_server9transport39_$LT$impl$u20$pintle_server..Server$GT$8*
  .text*._ZN13pintle_server9transport6*
  .text*._ZN140_$LT$clap_builder..builder..value_parser..RangedI64ValueParser$LT$T$GT$$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
- .text*._ZN15pintle_registry10extensions7service6repair53_$LT$impl$u20$pintle_registry..registry..Registry$GT$18repair_cluster_ips28_$u7b$$u7b$closure$u7d$$u7d$17h*
- .text*._ZN18pintle_controllers12api_services4keep28_$u7b$$u7b$closure$u7d$$u7d$17h*
  .text*._ZN18pintle_controllers12flow_control4keep28_$u7b$$u7b$closure$u7d$$u7d$17h*
  .text*._ZN18pintle_controllers18kubernetes_service4keep28_$u7b$$u7b$closure$u7d$$u7d$17h*
- .text*._ZN18pintle_controllers18kubernetes_service5range28_$u7b$$u7b$closure$u7d$$u7d$17h*
  .text*._ZN18pintle_controllers18kubernetes_service9*
  .text*._ZN18pintle_controllers6ensure6ensure28_$u7b$$u7b$closure$u7d$$u7d$17h*
  .text*._ZN18pintle_controllers7keepers7Keepers5*
@@ -2118,9 +2130,9 @@ SECTIONS {
  .text*._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h*
  .text*._ZN4core3ptr102drop_in_place$LT$alloc..vec..i*
  .text*._ZN4core3ptr106drop_in_place$LT$alloc..vec..Vec$LT$$LP$compact_str..CompactString$C$pintle_value..tree..Value$RP$$GT$$GT$17h*
+ .text*._ZN4core3ptr107drop_in_place$LT$pintle_proxy..aggregation..availability..set_availability..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
  .text*._ZN4core3ptr108drop_in_place$LT$ecow..vec..EcoVec$LT$$LP$compact_str..CompactString$C$pintle_value..tree..Value$RP$$GT$$GT$17h*
  .text*._ZN4core3ptr108drop_in_place$LT$rustls..conn..ConnectionCommon$LT$rustls..s*
- .text*._ZN4core3ptr109drop_in_place$LT$alloc..vec..Vec$LT$$LP$core..net..ip_addr..IpAddr$C$pintle_store..object..Object$RP$$GT$$GT$17h*
  .text*._ZN4core3ptr113drop_in_place$LT$alloc..vec..Vec$LT$http..header..map..ExtraValue$LT$http..header..value..HeaderValue$GT$$GT$$GT$17h*
  .text*._ZN4core3ptr119drop_in_place$LT$h2..proto..streams..streams..StreamRef$LT$hyper..proto..h2..SendBuf$LT$bytes..bytes..Bytes$GT$$GT$$GT$17h*
  .text*._ZN4core3ptr119drop_in_place$LT$hyper..common..buf..BufList$LT$hyper..proto..h1..encode..EncodedBuf$LT$bytes..bytes..Bytes$GT$$GT$$GT$17h*
@@ -2130,11 +2142,9 @@ SECTIONS {
  .text*._ZN4core3ptr125drop_in_place$LT$p*
  .text*._ZN4core3ptr127drop_in_place$LT$core..option..Option$LT$alloc..v*
  .text*._ZN4core3ptr129drop_in_place$LT$t*
- .text*._ZN4core3ptr132drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$c*
  .text*._ZN4core3ptr132drop_in_place$LT$tokio..f*
  .text*._ZN4core3ptr133drop_in_place$LT$tokio..f*
  .text*._ZN4core3ptr136drop_in_place$LT$h2..proto..streams..streams..Streams$LT$hyper..proto..h2..SendBuf$LT$bytes..bytes..Bytes$GT$$C$h2..s*
- .text*._ZN4core3ptr137drop_in_place$LT$pintle_registry..i*
  .text*._ZN4core3ptr138drop_in_place$LT$h2..proto..connection..ConnectionInner$LT$h2..s*
  .text*._ZN4core3ptr138drop_in_place$LT$t*
  .text*._ZN4core3ptr139drop_in_place$LT$t*
@@ -2142,20 +2152,17 @@ SECTIONS {
  .text*._ZN4core3ptr147drop_in_place$LT$core..i*
  .text*._ZN4core3ptr147drop_in_place$LT$t*
  .text*._ZN4core3ptr148drop_in_place$LT$core..option..Option$LT$tokio..sync..oneshot..Receiver$LT$http..response..Response$LT$pintle_server..response..Body$GT$$GT$$GT$$GT$17h*
- .text*._ZN4core3ptr152drop_in_place$LT$futures_util..f*
- .text*._ZN4core3ptr156drop_in_place$LT$pintle_registry..internal..Internal$LT$pintle_api..generated..flowcontrol_v1..FlowSchema$GT$..apply_status..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
  .text*._ZN4core3ptr164drop_in_place$LT$h2..codec..framed_write..Encoder$LT$h2..proto..streams..prioritize..Prioritized$LT$hyper..proto..h2..SendBuf$LT$bytes..bytes..Bytes$GT$$GT$$GT$$GT$17h*
  .text*._ZN4core3ptr166drop_in_place$LT$t*
  .text*._ZN4core3ptr167drop_in_place$LT$tokio..future..maybe_done..MaybeDone$LT$pintle_controllers..kubernetes_service..keep..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
  .text*._ZN4core3ptr168drop_in_place$LT$core..iter..adapters..f*
- .text*._ZN4core3ptr171drop_in_place$LT$$*
+ .text*._ZN4core3ptr171drop_in_place$LT$$u*
  .text*._ZN4core3ptr194drop_in_place$LT$pintle_controllers..ensure..ensure$LT$pintle_api..generated..core_v1..Service$C$$u5b$pintle_api..generated..core_v1..Service$u3b$$u20$1$u5d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
  .text*._ZN4core3ptr198drop_in_place$LT$pintle_controllers..ensure..ensure$LT$pintle_api..generated..core_v1..Namespace$C$$u5b$pintle_api..generated..core_v1..Namespace$u3b$$u20$4$u5d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
- .text*._ZN4core3ptr203drop_in_place$LT$alloc..c*
+ .text*._ZN4core3ptr203drop_in_place$LT$alloc..collections..binary_heap..BinaryHeap$LT$futures_util..stream..futures_ordered..OrderWrapper$LT$core..result..Result$LT$$LP$$RP$$C$pintle_value..api_error..ApiError$GT$$GT$$GT$$GT$17h*
  .text*._ZN4core3ptr206drop_in_place$LT$l*
  .text*._ZN4core3ptr206drop_in_place$LT$p*
  .text*._ZN4core3ptr211drop_in_place$LT$t*
- .text*._ZN4core3ptr212drop_in_place$LT$tokio..f*
  .text*._ZN4core3ptr214drop_in_place$LT$p*
  .text*._ZN4core3ptr218drop_in_place$LT$p*
  .text*._ZN4core3ptr222drop_in_place$LT$futures_util..future..try_future..into_future..IntoFuture$LT$pintle_controllers..flow_control..keep..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$LT$i32$GT$$GT$$GT$17h*
@@ -2170,7 +2177,7 @@ SECTIONS {
  .text*._ZN4core3ptr259drop_in_place$LT$tokio..future..maybe_done..MaybeDone$LT$pintle_controllers..ensure..ensure$LT$pintle_api..generated..flowcontrol_v1..FlowSchema$C$$u5b$pintle_api..generated..flowcontrol_v1..FlowSchema$u3b$$u20$11$u5d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
  .text*._ZN4core3ptr260drop_in_place$LT$tokio..f*
  .text*._ZN4core3ptr261*
- .text*._ZN4core3ptr273drop_in_place$LT$futures_util..future..join_all..JoinAll$LT$pintle_registry..extensions..service..repair..$LT$impl$u20$pintle_registry..registry..Registry$GT$..repair_cluster_ips..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
+ .text*._ZN4core3ptr269*
  .text*._ZN4core3ptr274drop_in_place$LT$pintle_s*
  .text*._ZN4core3ptr286drop_in_place$LT$t*
  .text*._ZN4core3ptr302drop_in_place$LT$h*
@@ -2206,10 +2213,8 @@ SECTIONS {
  .text*._ZN4core3ptr54drop_in_place$LT$hyper..proto..h1..encode..Encoder$GT$17h*
  .text*._ZN4core3ptr54drop_in_place$LT$rustls..common_state..CommonState$GT$17h*
  .text*._ZN4core3ptr55drop_in_place$LT$pintle_ad*
- .text*._ZN4core3ptr56drop_in_place$LT$pintle_admission..request..Warnings$GT$17h*
  .text*._ZN4core3ptr576*
  .text*._ZN4core3ptr57drop_in_place$LT$h2..codec..framed_read..FrameDecoder$GT$17h*
- .text*._ZN4core3ptr57drop_in_place$LT$pintle_registry..verbs..update..Edit$GT$17h*
  .text*._ZN4core3ptr57drop_in_place$LT$pintle_server..t*
  .text*._ZN4core3ptr589*
  .text*._ZN4core3ptr60drop_in_place$LT$clap_builder..builder..command..Command$GT$17h*
@@ -2222,12 +2227,11 @@ SECTIONS {
  .text*._ZN4core3ptr67drop_in_place$LT$tokio..runtime..io..registration..Registration$GT$17h*
  .text*._ZN4core3ptr70drop_in_place$LT$core..option..Option$LT$tokio..runtime..Timer$GT$$GT$17h*
  .text*._ZN4core3ptr71drop_in_place$LT$ecow..vec..EcoVec$LT$pintle_value..tree..Value$GT$$GT$17h*
- .text*._ZN4core3ptr72drop_in_place$LT$alloc..vec..Vec$LT$pintle_store..object..Object$GT$$GT$17h*
- .text*._ZN4core3ptr759drop_in_place$LT$$LP*
  .text*._ZN4core3ptr75drop_in_place$LT$clap_builder..parser..matches..arg_matches..ArgMatches$GT$17h*
  .text*._ZN4core3ptr75drop_in_place$LT$clap_builder..parser..matches..m*
  .text*._ZN4core3ptr78drop_in_place$LT$cl*
  .text*._ZN4core3ptr80drop_in_place$LT$core..option..Option$LT$h2..codec..framed_read..Partial$GT$$GT$17h*
+ .text*._ZN4core3ptr816*
  .text*._ZN4core3ptr83drop_in_place$LT$$u5b$a*
  .text*._ZN4core3ptr83drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..util..any_value..AnyValue$GT$$GT$17h*
  .text*._ZN4core3ptr83drop_in_place$LT$pintle..i*
@@ -2270,6 +2274,7 @@ SECTIONS {
  .text*._ZN5tokio7runtime2io12registration12Registration9*
  .text*._ZN5tokio7runtime4task3raw21drop_join_handle_slow17h*
  .text*._ZN5tokio7runtime4task3raw4poll17h*
+ .text*._ZN5tokio7runtime4task3raw7dealloc17h*
  .text*._ZN5tokio7runtime4task3raw8schedule17h*
  .text*._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_stage17h*
  .text*._ZN5tokio7runtime4task4list19OwnedTasks$LT$S$GT$10bind_inner17h*
@@ -2323,6 +2328,7 @@ SECTIONS {
  .text*._RNvXsq_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt7Display3fmt*
  .text*._RNvXsv_NtNtCsgEmfK2I1SDS_4core3s*
  .text*._ZN104_$LT$pintle_admission..plugins..p*
+ .text*._ZN10pintle_api9generated7meta_v110ObjectMeta18c*
  .text*._ZN10pintle_api9generated7meta_v110ObjectMeta18deletion_timestamp17h*
  .text*._ZN12pintle_value4tree3Map8position17h*
  .text*._ZN12pintle_value4tree5Value8*
@@ -2330,6 +2336,8 @@ SECTIONS {
  .text*._ZN16pintle_admission5chain6Plugin6mutate2*
  .text*._ZN16pintle_admission5chain6Plugin8validate2*
  .text*._ZN16pintle_admission5index14Index$LT$V$GT$6follow28_$u7b$$u7b$closure$u7d$$u7d$17h*
+ .text*._ZN16pintle_admission5index16Entries$LT$V$GT$3set17h*
+ .text*._ZN16pintle_admission5index16Entries$LT$V$GT$8position17h*
  .text*._ZN16pintle_admission7catalog4*
  .text*._ZN16pintle_admission7catalog5plain17h*
  .text*._ZN16pintle_admission7plugins12certificates7*
@@ -2337,12 +2345,13 @@ SECTIONS {
  .text*._ZN16pintle_admission7plugins12pod_security11PodSecurity7*
  .text*._ZN16pintle_admission7plugins12pod_security11p*
  .text*._ZN16pintle_admission7plugins5quota5usage7*
- .text*._ZN16pintle_admission7plugins7storage1*
+ .text*._ZN16pintle_admission7plugins7*
  .text*._ZN16pintle_admission7plugins8webhooks8Webhooks3*
  .text*._ZN16pintle_admission7plugins8webhooks8Webhooks7h*
  .text*._ZN16pintle_admission7request7Request1*
  .text*._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
  .text*._ZN4core3ops8function6FnOnce9call_once17h*
+ .text*._ZN4core3ptr125drop_in_place$LT$alloc..vec..Vec$LT$$LP$c*
  .text*._ZN4core3ptr149drop_in_place$LT$$*
  .text*._ZN4core3ptr196drop_in_place$LT$hashbrown..scopeguard..ScopeGuard$LT$hashbrown..raw..RawTableInner$C$hashbrown..raw..RawTableInner..prepare_resize$LT$alloc..alloc..Global$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
  .text*._ZN4core3ptr46drop_in_place$LT$pintle_value..tree..Value$GT$17h*
@@ -2376,7 +2385,7 @@ SECTIONS {
  .text*._ZN92_$LT$tr*
 )
 *.pintle_auth.*(
- .text*._RNvXsq_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt7Display3fmt.llvm.106*
+ .text*._RNvXsq_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt7Display3fmt.llvm.15*
  .text*._RNvXsv_NtNtCsgEmfK2I1SDS_4core3s*
  .text*._ZN106_$LT$a*
  .text*._ZN10pintle_api9generated7meta_v110ObjectMeta18deletion_timestamp17h*
@@ -2442,18 +2451,21 @@ SECTIONS {
  .text*._ZN64_$LT$pintle_value..tree..Value$u20$as$u20$core..clone..Clone$GT$5clone17h*
 )
 *.pintle_client.*(
+ .text*._RNvMs5_NtNtCsjrHSEGnQ3l9_3std2io5errorNtB5_5Error4kind*
  .text*._RNvXs2_NtNtCsjrHSEGnQ3l9_3std4*
  .text*._RNvXsv_NtNtCsgEmfK2I1SDS_4core3s*
  .text*._ZN13pintle_client11credentials12*
  .text*._ZN13pintle_client11credentials4*
  .text*._ZN4core3ptr120drop_in_place$LT$h*
  .text*._ZN4core3ptr173drop_in_place$LT$tokio..util..sharded_list..ShardGuard$LT$tokio..runtime..task..Task$LT$alloc..sync..Arc$LT$tokio..runtime..scheduler..current_thread..Handle$GT$$GT$$GT$$GT$17h*
+ .text*._ZN4core3ptr46drop_in_place$LT$pintle_value..tree..Value$GT$17h*
  .text*._ZN4core3ptr48drop_in_place$LT$x509_parser..x509..X509Name$GT$17h*
  .text*._ZN4core3ptr49drop_in_place$LT$rustls_*
  .text*._ZN4core3ptr59drop_in_place$LT$x509_parser..x509..AlgorithmIdentifier$GT$17h*
  .text*._ZN4core3ptr60drop_in_place$LT$x509_parser..x509..SubjectPublicKeyInfo$GT$17h*
  .text*._ZN4core3ptr62drop_in_place$LT$x509_parser..certificate..X509Certificate$GT$17h*
  .text*._ZN4core3ptr82drop_in_place$LT$alloc..vec..Vec$LT$x509_parser..extensions..X509Extension$GT$$GT$17h*
+ .text*._ZN4core3ptr83drop_in_place$LT$$LP$compact_str..CompactString$C$pintle_value..tree..Value$RP$$GT$17h*
  .text*._ZN5bytes5bytes11static_drop17h*
 )
 *.pintle_codec.*(
@@ -2461,7 +2473,7 @@ SECTIONS {
  .text*._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write9write_str*
  .text*._RNvXs_NtNtCsgEmfK2I1SDS_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match*
  .text*._RNvXsq_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt7Display3fmt*
- .text*._ZN12pintle_codec4json4read13*
+ .text*._ZN12pintle_codec4json4read13r*
  .text*._ZN12pintle_codec4json4read6Reader3*
  .text*._ZN12pintle_codec4json4read6Reader5*
  .text*._ZN12pintle_codec4json4read6Reader7e*
@@ -2476,8 +2488,9 @@ SECTIONS {
  .text*._ZN12pintle_codec8protobuf4wire9*
  .text*._ZN12pintle_codec8protobuf6decode4*
  .text*._ZN12pintle_codec8protobuf6decode7Decoder3*
+ .text*._ZN12pintle_codec8protobuf6decode7Decoder4*
  .text*._ZN12pintle_codec8protobuf6decode7Decoder5value1*
- .text*._ZN12pintle_codec8protobuf6decode7Decoder6f*
+ .text*._ZN12pintle_codec8protobuf6decode7Decoder6*
  .text*._ZN12pintle_codec8protobuf6e*
  .text*._ZN12pintle_codec8protobuf8envelope14*
  .text*._ZN12pintle_value4json12*
@@ -2516,8 +2529,8 @@ SECTIONS {
  .text*._ZN4core3ptr172drop_in_place$LT$$*
  .text*._ZN4core3ptr189drop_in_place$LT$core..option..Option$LT$p*
  .text*._ZN4core3ptr208drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$$u5b$futures_util..future..maybe_done..MaybeDone$LT$pintle_c*
- .text*._ZN4core3ptr218drop_in_place$LT$c*
  .text*._ZN4core3ptr220drop_in_place$LT$futures_util..s*
+ .text*._ZN4core3ptr225drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$core..result..Result$LT$$LP$$RP$$C$pintle_value..api_error..ApiError$GT$$u2b$core..marker..Send$GT$$GT$$GT$17h*
  .text*._ZN4core3ptr226drop_in_place$LT$f*
  .text*._ZN4core3ptr245drop_in_place$LT$f*
  .text*._ZN4core3ptr46drop_in_place$LT$pintle_value..tree..Value$GT$17h*
@@ -2531,7 +2544,6 @@ SECTIONS {
  .text*._ZN4core3ptr87drop_in_place$LT$tokio..time..timeout..Timeout$LT$tokio..sync..notify..Notified$GT$$GT$17h*
  .text*._ZN4core3ptr91drop_in_place$LT$pintle_c*
  .text*._ZN4core3ptr92drop_in_place$LT$pintle_controllers..d*
- .text*._ZN5bytes5bytes11static_drop17h*
  .text*._ZN64_$LT$pintle_value..tree..Value$u20$as$u20$core..clone..Clone$GT$5clone17h*
  .text*._ZN92_$LT$tr*
 )
@@ -2540,6 +2552,7 @@ SECTIONS {
  .text*._RNvXsv_NtNtCsgEmfK2I1SDS_4core3s*
  .text*._ZN12pintle_value4tree3Map8position17h*
  .text*._ZN12pintle_value4tree5Value8*
+ .text*._ZN64_$LT$pintle_value..tree..Value$u20$as$u20$core..clone..Clone$GT$5clone17h*
  .text*._ZN66_$LT$pintle_value..tree..Value$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
 )
 *.pintle_encryption.*(
@@ -2590,6 +2603,7 @@ SECTIONS {
  .text*._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write9write_str*
  .text*._RNvXst_NtNtCsgEmfK2I1SDS_4core3str7patternReNtB5_7Pattern15is_contained_in.*
  .text*._RNvXsv_NtNtCsgEmfK2I1SDS_4core3s*
+ .text*._ZN10pintle_api9generated7meta_v110ObjectMeta18c*
  .text*._ZN10pintle_api9generated7meta_v110ObjectMeta18deletion_timestamp17h*
  .text*._ZN12pintle_kinds10networking10*
  .text*._ZN12pintle_kinds10networking12service_cidr13*
@@ -2602,7 +2616,7 @@ SECTIONS {
  .text*._ZN12pintle_kinds11flowcontrol14priority_level8*
  .text*._ZN12pintle_kinds11flowcontrol19keep_all_but_status17h*
  .text*._ZN12pintle_kinds11flowcontrol19v*
- .text*._ZN12pintle_kinds12co*
+ .text*._ZN12pintle_kinds12coordination5lease1*
  .text*._ZN12pintle_kinds15apiregistration11api_service14prepare_c*
  .text*._ZN12pintle_kinds15apiregistration11api_service8*
  .text*._ZN12pintle_kinds4core10config_map8*
@@ -2652,7 +2666,7 @@ SECTIONS {
 *.pintle_patch.*(
  .text*._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write10write_char*
  .text*._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write9write_str*
- .text*._RNvXs_NtNtCsgEmfK2I1SDS_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match*
+ .text*._RNvXs_NtNtCsgEmfK2I1SDS_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match.llvm.13*
  .text*._RNvXsv_NtNtCsgEmfK2I1SDS_4core3s*
  .text*._ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3nth17h*
  .text*._ZN12pintle_patch6fields3key12*
@@ -2689,6 +2703,7 @@ SECTIONS {
  .text*._ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h*
  .text*._ZN4ecow3vec15EcoVec$LT$T$GT$4grow17h*
  .text*._ZN4ecow3vec15EcoVec$LT$T$GT$7reserve17h*
+ .text*._ZN5alloc3vec16Vec$LT$T$C$A$GT$8p*
  .text*._ZN5alloc5slice29_$LT$impl$u20$$u5b$T$u5d$$GT$7sort_by28_$u7b$$u7b$closure$u7d$$u7d$17h*
  .text*._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$11finish_grow17h*
  .text*._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*
@@ -2706,7 +2721,7 @@ SECTIONS {
  .text*._RNvXsv_NtNtCsgEmfK2I1SDS_4core3s*
  .text*._ZN12pintle_proxy11aggregation10Aggregator5*
  .text*._ZN12pintle_value4tree5Value8*
- .text*._ZN4core3ptr169drop_in_place$LT$s*
+ .text*._ZN4core3ptr169drop_in_place$LT$std..sync..p*
  .text*._ZN4core3ptr46drop_in_place$LT$pintle_value..tree..Value$GT$17h*
  .text*._ZN4core3ptr71drop_in_place$LT$alloc..vec..Vec$LT$pintle_store..event..Change$GT$$GT$17h*
  .text*._ZN64_$LT$pintle_value..tree..Value$u20$as$u20$core..clone..Clone$GT$5clone17h*
@@ -2716,15 +2731,18 @@ SECTIONS {
  .text*._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write10write_char*
  .text*._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write9write_str*
  .text*._RNvXs_NtNtCsgEmfK2I1SDS_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match*
- .text*._RNvXsq_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt7Display3fmt.llvm.11393*
+ .text*._RNvXsq_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt7Display3fmt.llvm.2*
  .text*._ZN100_$LT$pintle_r*
  .text*._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
  .text*._ZN104_$LT$pintle_registry..extensions..rb*
  .text*._ZN105_$LT$pintle_registry..extensions..service..Services$u20$as$u20$pintle_registry..extensions..Extension$GT$7res*
  .text*._ZN108_$LT$core..iter..adapters..filter..Filter$LT$I$C$P$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+ .text*._ZN10pintle_api4v*
  .text*._ZN10pintle_api6access9set_items17h*
  .text*._ZN10pintle_api9generated7meta_v110ObjectMeta13*
+ .text*._ZN10pintle_api9generated7meta_v110ObjectMeta18c*
  .text*._ZN10pintle_api9generated7meta_v110ObjectMeta18deletion_timestamp17h*
+ .text*._ZN10pintle_api9generated7meta_v110ObjectMeta4*
  .text*._ZN10pintle_api9generated7meta_v110ObjectMeta8*
  .text*._ZN114_$LT$core..iter..adapters..flatten..FlatMap$LT$I$C$U$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
  .text*._ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
@@ -2740,6 +2758,7 @@ SECTIONS {
  .text*._ZN15pintle_registry10extensions7service6ledger1*
  .text*._ZN15pintle_registry10extensions7service6ledger6Ledger6*
  .text*._ZN15pintle_registry10extensions7service6ledger8*
+ .text*._ZN15pintle_registry10extensions7service6repair53_$LT$impl$u20$pintle_registry..registry..Registry$GT$18repair_cluster_ips28_$u7b$$u7b$closure$u7d$$u7d$1*
  .text*._ZN15pintle_registry10extensions7service9addresses62*
  .text*._ZN15pintle_registry10extensions7service9addresses7*
  .text*._ZN15pintle_registry10extensions9Extension7reserve17h*
@@ -2750,50 +2769,61 @@ SECTIONS {
  .text*._ZN15pintle_registry4call4Call5w*
  .text*._ZN15pintle_registry4call4Call6e*
  .text*._ZN15pintle_registry4call4Call6m*
- .text*._ZN15pintle_registry5verbs6create45_$LT$impl$u20$pintle_registry..call..Call$GT$13create_object2*
+ .text*._ZN15pintle_registry5verbs6create45_$LT$impl$u20$pintle_registry..call..Call$GT$13*
  .text*._ZN15pintle_registry5verbs6create45_$LT$impl$u20$pintle_registry..call..Call$GT$6i*
- .text*._ZN15pintle_registry5verbs6update45_$LT$impl$u20$pintle_registry..call..Call$GT$6modify2*
+ .text*._ZN15pintle_registry5verbs6update45_$LT$impl$u20$pintle_registry..call..Call$GT$6m*
  .text*._ZN15pintle_registry5verbs6update45_$LT$impl$u20$pintle_registry..call..Call$GT$7p*
  .text*._ZN15pintle_registry6custom6member49_$LT$impl$u20$pintle_registry..handle..Handle$GT$4show28_$u7b$$u7b$closure$u7d$$u7d$17h*
  .text*._ZN15pintle_registry6handle1*
  .text*._ZN15pintle_registry6handle6Handle12*
  .text*._ZN15pintle_registry6handle6Handle5*
  .text*._ZN15pintle_registry7options5write15*
- .text*._ZN15pintle_registry8internal17Internal$LT$T$GT$4c*
+ .text*._ZN15pintle_registry8internal17Internal$LT$T$GT$6c*
+ .text*._ZN15pintle_registry8internal5Trees12apply_status2*
+ .text*._ZN15pintle_registry8internal5Trees4*
+ .text*._ZN15pintle_registry8internal5Trees6create2*
  .text*._ZN15pintle_registry8r*
  .text*._ZN16pintle_admission5chain5Chain17mutate_by_plugins28_$u7b$$u7b$closure$u7d$$u7d$17h*
  .text*._ZN16pintle_admission5chain5Chain6*
  .text*._ZN16pintle_admission5chain5Chain8*
- .text*._ZN16pintle_admission7request8Warnings6extend17h*
+ .text*._ZN16pintle_admission8warnings8Warnings6extend17h*
  .text*._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
  .text*._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
  .text*._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h*
  .text*._ZN4core3ptr106drop_in_place$LT$pintle_r*
+ .text*._ZN4core3ptr108drop_in_place$LT$ecow..vec..EcoVec$LT$$LP$compact_str..CompactString$C$pintle_value..tree..Value$RP$$GT$$GT$17h*
+ .text*._ZN4core3ptr109drop_in_place$LT$alloc..vec..Vec$LT$$LP$c*
  .text*._ZN4core3ptr134drop_in_place$LT$pintle_registry..verbs..create..$LT$impl$u20$pintle_registry..call..Call$GT$..i*
  .text*._ZN4core3ptr134drop_in_place$LT$pintle_registry..verbs..update..$LT$impl$u20$pintle_registry..call..Call$GT$..m*
  .text*._ZN4core3ptr135drop_in_place$LT$pintle_registry..verbs..update..$LT$impl$u20$pintle_registry..call..Call$GT$..r*
  .text*._ZN4core3ptr140drop_in_place$LT$pintle_registry..v*
- .text*._ZN4core3ptr141drop_in_place$LT$pintle_r*
+ .text*._ZN4core3ptr141drop_in_place$LT$pintle_registry..verbs..c*
  .text*._ZN4core3ptr147drop_in_place$LT$$LT$pintle_registry..custom..Instances$u20$as$u20$pintle_registry..extensions..Extension$GT$..g*
- .text*._ZN4core3ptr148drop_in_place$LT$pintle_registry..internal..Internal$LT$pintle_api..generated..networking_v1..IPAddress$GT$..c*
+ .text*._ZN4core3ptr152drop_in_place$LT$futures_util..f*
  .text*._ZN4core3ptr157drop_in_place$LT$$*
+ .text*._ZN4core3ptr160drop_in_place$LT$c*
  .text*._ZN4core3ptr163drop_in_place$LT$$LT$pintle_registry..extensions..service..Services$u20$as$u20$pintle_registry..extensions..Extension$GT$..res*
  .text*._ZN4core3ptr167drop_in_place$LT$pintle_registry..extensions..service..a*
+ .text*._ZN4core3ptr168drop_in_place$LT$pintle_r*
  .text*._ZN4core3ptr180drop_in_place$LT$p*
  .text*._ZN4core3ptr260drop_in_place$LT$f*
+ .text*._ZN4core3ptr273drop_in_place$LT$f*
  .text*._ZN4core3ptr277drop_in_place$LT$futures_util..future..f*
  .text*._ZN4core3ptr46drop_in_place$LT$pintle_value..tree..Value$GT$17h*
  .text*._ZN4core3ptr47drop_in_place$LT$pintle_store..error..Error$GT$17h*
- .text*._ZN4core3ptr56drop_in_place$LT$$u5b$pintle_value..tree..Value$u5d$$GT$17h*
- .text*._ZN4core3ptr56drop_in_place$LT$pintle_admission..request..Warnings$GT$17h*
+ .text*._ZN4core3ptr57drop_in_place$LT$pintle_admission..warnings..Warnings$GT$17h*
+ .text*._ZN4core3ptr57drop_in_place$LT$pintle_registry..verbs..update..Edit$GT$17h*
  .text*._ZN4core3ptr71drop_in_place$LT$alloc..vec..Vec$LT$pintle_store..event..Change$GT$$GT$17h*
+ .text*._ZN4core3ptr71drop_in_place$LT$ecow..vec..EcoVec$LT$pintle_value..tree..Value$GT$$GT$17h*
  .text*._ZN4core3ptr725*
  .text*._ZN4core3ptr72drop_in_place$LT$alloc..vec..Vec$LT$pintle_store..object..Object$GT$$GT$17h*
  .text*._ZN4core3ptr73drop_in_place$LT$pintle_r*
  .text*._ZN4core3ptr83drop_in_place$LT$pintle_r*
  .text*._ZN4core3ptr85drop_in_place$LT$pintle_store..queue..Pending$LT$pintle_store..object..Object$GT$$GT$17h*
  .text*._ZN4core3ptr90drop_in_place$LT$pintle_admission..chain..Chain..validate..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
+ .text*._ZN4core3ptr90drop_in_place$LT$pintle_registry..internal..Trees..c*
  .text*._ZN4core3ptr95drop_in_place$LT$core..a*
+ .text*._ZN4core3ptr96drop_in_place$LT$pintle_registry..i*
  .text*._ZN4core3ptr98drop_in_place$LT$pintle_admission..chain..Chain..mutate_in_rounds..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
  .text*._ZN4core4hash11BuildHasher8hash_one17h*
  .text*._ZN4core5slice4sort6shared9smallsort25insertion_sort_shift_left17h*
@@ -2806,7 +2836,6 @@ SECTIONS {
  .text*._ZN5bytes5bytes11static_drop17h*
  .text*._ZN64_$LT$pintle_value..tree..Value$u20$as$u20$core..clone..Clone$GT$5clone17h*
  .text*._ZN66_$LT$pintle_value..tree..Value$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
- .text*._ZN68_$LT$ecow..vec..EcoVec$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
  .text*._ZN71_$LT$core..hash..sip..Hasher$LT$S$GT$$u20$as$u20$core..hash..Hasher$GT$5write17h*
  .text*._ZN79_$LT$tracing_core..field..DisplayValue$LT$T$GT$$u20$as$u20$core..fmt..Debug$GT$3fmt17h*
  .text*._ZN86_$LT$pintle_store..queue..Pending$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
@@ -2851,7 +2880,7 @@ SECTIONS {
  .text*._ZN13pintle_server9documents39_$LT$impl$u20$pintle_server..Server$GT$1*
  .text*._ZN14pintle_metrics6family19Family$LT$V$C$_$GT$4with17h*
  .text*._ZN14pintle_metrics6family19Family$LT$V$C$_$GT$6search17h*
- .text*._ZN16pintle_admission7request8Warnings6extend17h*
+ .text*._ZN16pintle_admission8warnings8Warnings6extend17h*
  .text*._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
  .text*._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
  .text*._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h*
@@ -2875,13 +2904,14 @@ SECTIONS {
  .text*._ZN4core3ptr49drop_in_place$LT$http..extensions..Extensions$GT$17h*
  .text*._ZN4core3ptr49drop_in_place$LT$http..header..map..HeaderMap$GT$17h*
  .text*._ZN4core3ptr52drop_in_place$LT$hyper..body..incoming..Incoming$GT$17h*
- .text*._ZN4core3ptr56drop_in_place$LT$pintle_admission..request..Warnings$GT$17h*
+ .text*._ZN4core3ptr57drop_in_place$LT$pintle_admission..warnings..Warnings$GT$17h*
  .text*._ZN4core3ptr62drop_in_place$LT$pintle_s*
  .text*._ZN4core3ptr63drop_in_place$LT$pintle_server..operations..p*
  .text*._ZN4core3ptr64drop_in_place$LT$pintle_server..operations..p*
  .text*._ZN4core3ptr70drop_in_place$LT$core..option..Option$LT$tokio..runtime..Timer$GT$$GT$17h*
  .text*._ZN4core3ptr71drop_in_place$LT$alloc..vec..Vec$LT$pintle_store..event..Change$GT$$GT$17h*
  .text*._ZN4core3ptr71drop_in_place$LT$ecow..vec..EcoVec$LT$pintle_value..tree..Value$GT$$GT$17h*
+ .text*._ZN4core3ptr85drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$pintle_value..tree..Value$GT$$GT$17h*
  .text*._ZN4core3ptr89drop_in_place$LT$pintle_a*
  .text*._ZN4core3ptr90drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$http..header..name..HeaderName$GT$$GT$17h*
  .text*._ZN4core3ptr93drop_in_place$LT$pintle_auth..authn..Authenticator..by_token..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -2903,7 +2933,6 @@ SECTIONS {
  .text*._ZN5alloc7raw_vec20RawVecInner$LT$A$GT$7reserve21do_reserve_and_handle17h*
  .text*._ZN5bytes5bytes11static_drop17h*
  .text*._ZN64_$LT$pintle_value..tree..Value$u20$as$u20$core..clone..Clone$GT$5clone17h*
- .text*._ZN66_$LT$pintle_value..tree..Value$u20$as$u20$core..cmp..PartialEq$GT$2eq17h*
  .text*._ZN67_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..clone..Clone$GT$5clone17h*
  .text*._ZN69_$LT$$R*
  .text*._ZN71_$LT$core..hash..sip..Hasher$LT$S$GT$$u20$as$u20$core..hash..Hasher$GT$5write17h*
@@ -2934,11 +2963,11 @@ SECTIONS {
  .text*._ZN12pintle_store7backend4rows10c*
  .text*._ZN12pintle_store7backend4rows11*
  .text*._ZN12pintle_store7backend4rows3Row8*
- .text*._ZN12pintle_store7backend4rows4*
  .text*._ZN12pintle_store7backend5files5Files10*
  .text*._ZN12pintle_store7backend5files5Files11*
  .text*._ZN12pintle_store7backend5files5Files7c*
  .text*._ZN12pintle_store7backend5files7*
+ .text*._ZN12pintle_store7backend6r*
  .text*._ZN12pintle_store7backend6sqlite7*
  .text*._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
  .text*._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
@@ -3154,7 +3183,7 @@ SECTIONS {
  .text*._RNvMs8_NtCs*
  .text*._RNvMsi_NtNtNtCsj*
  .text*._RNvNtCsjrHSEGnQ3l9_3std2f*
- .text*._RNvNtNtCsjrHSEGnQ3l9_3std6thread7*
+ .text*._RNvNtNtCsjrHSEGnQ3l9_3std6thread7current12*
  .text*._RNvNtNtNtCsjrHSEGnQ3l9_3std3sys2fs4unix9*
  .text*._RNvNtNtNtCsjrHSEGnQ3l9_3std3sys6*
  .text*._RNvNtNtNtNtCsjrHSEGnQ3l9_3std3sys1*
@@ -3176,7 +3205,7 @@ SECTIONS {
  .text*._RNvMs5_NtNtCsjrHSEGnQ3l9_3std2io5errorNtB5_5Error4kind*
 )
 *.tokio.*(
- .text*._RNvMs5_NtNtCsjrHSEGnQ3l9_3std2io5errorNtB5_5Error4kind.llvm.2*
+ .text*._RNvMs5_NtNtCsjrHSEGnQ3l9_3std2io5errorNtB5_5Error4kind.llvm.11*
  .text*._RNvXsq_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt7Display3fmt*
  .text*._ZN3std3sys12thread_local6native4lazy20Storage$LT$T$C$D$GT$16get_or_init_slow17h*
  .text*._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -3193,7 +3222,7 @@ SECTIONS {
  .text*._ZN5tokio2io12poll_evented20PollEvented$LT$E$GT$17new_with_interest17h*
  .text*._ZN5tokio3net3tcp6stream9TcpStream14*
  .text*._ZN5tokio3net3tcp6stream9TcpStream2*
- .text*._ZN5tokio4sync6notify15*
+ .text*._ZN5tokio4sync6notify1*
  .text*._ZN5tokio4sync6notify6Notify2*
  .text*._ZN5tokio4util4*
  .text*._ZN5tokio6si*
@@ -3566,12 +3595,11 @@ SECTIONS {
  .text*._ZN4core3ptr187drop_in_place$LT$t*
  .text*._ZN4core3ptr193drop_in_place$LT$p*
  .text*._ZN4core3ptr233drop_in_place$LT$$*
- .text*._ZN4core3ptr236drop_in_place$LT$$LP$$*
+ .text*._ZN4core3ptr236drop_in_place$LT$$*
  .text*._ZN4core3ptr240drop_in_place$LT$tokio..runtime..task..core..Cell$LT$pintle_c*
  .text*._ZN4core3ptr252drop_in_place$LT$t*
  .text*._ZN4core3ptr253drop_in_place$LT$pintle_c*
  .text*._ZN4core3ptr259drop_in_place$LT$tokio..t*
- .text*._ZN4core3ptr266drop_in_place$LT$p*
  .text*._ZN4core3ptr271drop_in_place$LT$pintle_c*
  .text*._ZN4core3ptr294drop_in_place$LT$p*
  .text*._ZN4core3ptr296drop_in_place$LT$p*
@@ -3637,10 +3665,8 @@ SECTIONS {
  .text*._ZN4core3ptr92drop_in_place$LT$pintle_controllers..k*
  .text*._ZN4core4bool22_$LT$impl$u20$bool$GT$4*
  .text*._ZN4core5array40_$LT$impl$u20$$u5b$T$u3b$$u20$N$u5d$$GT$7try_map17h*
- .text*._ZN5alloc11collections11binary_heap20*
  .text*._ZN5alloc11collections5btree3map25IntoIter$LT$K$C$V$C$A$GT$10dying_next17h*
  .text*._ZN5alloc11collections5btree3set21BTreeSet$LT$T$C$A$GT$6insert17h*
- .text*._ZN5alloc11collections5btree3set21BTreeSet$LT$T$C$A$GT$6rem*
  .text*._ZN5alloc11collections5btree6remove259_$LT$impl$u20$alloc..collections..btree..node..Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Mut$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..KV$GT$$GT$14remove_leaf_kv17h*
  .text*._ZN5alloc3str17join_generic_copy17h*
  .text*._ZN5tokio4sync5watch15*
@@ -3668,7 +3694,8 @@ SECTIONS {
 )
 *.pintle_admission.*(
  .text*._RNvNtCslNYArtu3iFV_5alloc3*
- .text*._ZN4core3ptr203drop_in_place$LT$$LP*
+ .text*._ZN4core3ptr102drop_in_place$LT$$LP$c*
+ .text*._ZN4core3ptr166drop_in_place$LT$$*
  .text*._ZN4core3ptr273drop_in_place$LT$pintle_ad*
  .text*._ZN4core3ptr346drop_in_place$LT$p*
  .text*._ZN4core3ptr388drop_in_place$LT$p*
@@ -3695,7 +3722,6 @@ SECTIONS {
  .text*._ZN4core3ptr42drop_in_place$LT$pem..errors..PemError$GT$17h*
  .text*._ZN4core3ptr45drop_in_place$LT$rcgen..DistinguishedName$GT$17h*
  .text*._ZN4core3ptr45drop_in_place$LT$rcgen..k*
- .text*._ZN4core3ptr51drop_in_place$LT$pintle_auth..authz..rule..Rule$GT$17h*
  .text*._ZN4core3ptr51drop_in_place$LT$pintle_codec..format..TypeMeta$GT$17h*
  .text*._ZN4core3ptr54drop_in_place$LT$pintle_auth..authz*
  .text*._ZN4core3ptr56drop_in_place$LT$aws_lc_rs..ec..signature..PublicKey$GT$17h*
@@ -3707,7 +3733,6 @@ SECTIONS {
  .text*._ZN4core3ptr70drop_in_place$LT$rc*
  .text*._ZN4core3ptr76drop_in_place$LT$alloc..vec..Vec$LT$rc*
  .text*._ZN4core3ptr79drop_in_place$LT$alloc..vec..Vec$LT$rc*
- .text*._ZN4core3ptr82drop_in_place$LT$alloc..boxed..Box$LT$$u5b$compact_str..CompactString$u5d$$GT$$GT$17h*
  .text*._ZN4core3ptr84drop_in_place$LT$core..option..Option$LT$r*
  .text*._ZN4core3ptr86drop_in_place$LT$alloc..boxed..Box$LT$$*
  .text*._ZN4core3ptr86drop_in_place$LT$alloc..vec..Vec$LT$pintle_auth..authn..oidc..JwtAuthenticator$GT$$GT$17h*
@@ -3735,7 +3760,7 @@ SECTIONS {
  .text*._ZN4core3ptr157drop_in_place$LT$t*
  .text*._ZN4core3ptr215drop_in_place$LT$tokio..runtime..task..core..Cell$LT$pintle_c*
  .text*._ZN4core3ptr224drop_in_place$LT$tokio..runtime..task..core..Cell$LT$pintle_controllers..keepers..Keepers..follow_c*
- .text*._ZN4core3ptr240drop_in_place$LT$a*
+ .text*._ZN4core3ptr240drop_in_place$LT$alloc..boxed..Box$LT$t*
  .text*._ZN4core3ptr249drop_in_place$LT$alloc..boxed..Box$LT$tokio..runtime..task..core..Cell$LT$pintle_controllers..keepers..Keepers..follow_c*
  .text*._ZN4core3ptr49drop_in_place$LT$pintle_controllers..Settings$GT$17h*
  .text*._ZN4core3ptr51drop_in_place$LT$pintle_value..api_error..Cause$GT$17h*
@@ -3747,9 +3772,6 @@ SECTIONS {
  .text*._ZN4core3ptr72drop_in_place$LT$pintle_controllers..housekeeping..namespaces..State$GT$17h*
  .text*._ZN4core3ptr93drop_in_place$LT$pintle_controllers..keepers..Keepers..sp*
 )
-*.pintle_custom.*(
- .text*._ZN71_$LT$core..hash..sip..Hasher$LT$S$GT$$u20$as$u20$core..hash..Hasher$GT$5write17h*
-)
 *.pintle_encryption.*(
  .text*._RNvNtCslNYArtu3iFV_5alloc3*
 )
@@ -3759,12 +3781,7 @@ SECTIONS {
  .text*._ZN4core3ops8function6FnOnce9call_once17h*
 )
 *.pintle_patch.*(
- .text*._ZN12pintle_patch6fields3key5*
- .text*._ZN12pintle_patch6fields3set5p*
- .text*._ZN12pintle_patch6fields3set8any_pair17h*
- .text*._ZN12pintle_patch7managed7entries28keep_timestamps_if_unchanged12*
  .text*._ZN4core3ptr58drop_in_place$LT$pintle_p*
- .text*._ZN4core5slice4sort6shared9smallsort11insert_tail17h*
 )
 *.pintle_proxy.*(
  .text*._ZN4core3ptr171drop_in_place$LT$core..o*
@@ -3774,9 +3791,9 @@ SECTIONS {
  .text*._ZN4core3ptr94drop_in_place$LT$pintle_p*
 )
 *.pintle_registry.*(
- .text*._RNvNtCslNYArtu3iFV_5alloc3*
  .text*._ZN106_$LT$core..iter..adapters..chain..Chain$LT$A$C$B$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
  .text*._ZN15pintle_registry10extensions9Extension7reserve17h*
+ .text*._ZN15pintle_registry8internal5Trees6update2*
  .text*._ZN4core3ptr104drop_in_place$LT$pintle_registry..r*
  .text*._ZN4core3ptr107drop_in_place$LT$pintle_r*
  .text*._ZN4core3ptr110drop_in_place$LT$pintle_r*
@@ -3802,6 +3819,7 @@ SECTIONS {
  .text*._ZN4core3ptr56drop_in_place$LT$pintle_registry..registry..Registry$GT$17h*
  .text*._ZN4core3ptr64drop_in_place$LT$pintle_auth..authn..front_proxy..FrontProxy$GT$17h*
  .text*._ZN4core3ptr73drop_in_place$LT$alloc..vec..Vec$LT$pintle_r*
+ .text*._ZN4core3ptr90drop_in_place$LT$pintle_registry..internal..Trees..u*
  .text*._ZN4core3ptr96drop_in_place$LT$core..option..Option$LT$pintle_auth..authn..token_webhook..TokenWebhook$GT$$GT$17h*
  .text*._ZN4core3ptr96drop_in_place$LT$core..option..Option$LT$pintle_registry..extensions..token..TokenPolicy$GT$$GT$17h*
  .text*._ZN4core3ptr97drop_in_place$LT$core..option..Option$LT$pintle_auth..service_account..verifier..Verifier$GT$$GT$17h*
@@ -3866,6 +3884,9 @@ SECTIONS {
  .text*._ZN4core3ptr93drop_in_place$LT$alloc..c*
  .text*._ZN6rustls6crypto9aws_lc_rs4sign15*
 )
+*.signal_hook_registry.*(
+ .text*._ZN20signal_hook_registry7h*
+)
 *.std.*(
  .text*._RINvMNtNtCsjrHSEGnQ3l9_3std4sync9once_lockINtB3_8OnceLockINtNtB5_14reentrant_lock13ReentrantLockINtNtCsgEmfK2I1SDS_4core4cell7RefCellINtNtNtNtB7_2io8buffered10linewriter10LineWriterNtNtB2e_5stdio9StdoutRawEEEE10initializeNCINvB2_11get_or_initNCNvB2V_7*
  .text*._RINvMs_NtNtNtCslNYArtu3iFV_5alloc11collections5btree6removeINtNtB7_4node6HandleINtBY_7NodeRefNtNtBY_6marker3Mutj*
@@ -3883,6 +3904,7 @@ SECTIONS {
  .text*._RNvNvNtNtNtNtCsjrHSEGnQ3l9_3std3sys1*
 )
 *.tokio.*(
+ .text*._ZN20signal_hook_registry8*
  .text*._ZN3std3sys12thread_local6native4lazy7destroy17h*
  .text*._ZN3std3sys12thread_local6native5eager7destroy17h*
  .text*._ZN3std6thread9lifecycle18JoinInner$LT$T$GT$4join17h*
@@ -3902,8 +3924,6 @@ SECTIONS {
  .text*._ZN4core3ptr74drop_in_place$LT$tokio..r*
  .text*._ZN4core3ptr76drop_in_place$LT$tokio..runtime..scheduler..multi_thread..h*
  .text*._ZN4core3ptr76drop_in_place$LT$tokio..si*
- .text*._ZN5tokio4sync6notify13*
- .text*._ZN5tokio7runtime4task3raw21drop_join_handle_slow17h*
  .text*._ZN5tokio7runtime4task3raw7dealloc17h*
  .text*._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_stage17h*
  .text*._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8complete17h*
