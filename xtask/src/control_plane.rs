@@ -212,8 +212,14 @@ impl ControlPlane {
     }
 
     pub fn curl(&self, path: &str) -> Command {
+        let mut command = self.anonymous_curl(path);
+        command.args(["-H", "@admin.header"]);
+        command
+    }
+
+    pub fn anonymous_curl(&self, path: &str) -> Command {
         let mut command = Command::new("curl");
-        command.args("-q -fsS --noproxy * --max-time 60 --cacert server.crt -H @admin.header".split(' '));
+        command.args("-q -fsS --noproxy * --max-time 60 --cacert server.crt".split(' '));
         command.arg(format!("{}{path}", self.url)).current_dir(&self.home);
         command
     }

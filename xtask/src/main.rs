@@ -26,7 +26,7 @@ const USAGE: &str = "usage: cargo xtask TASK
                          Writes a data directory for the test that later releases still open this format.
   schema KUBE_APISERVER  Rewrites crates/schema/data from a Linux x86-64 build of upstream's kube-apiserver, with
                          etcd in the same folder.
-  start-order [PINTLE]   Rewrites crates/pintle/start-order.ld from the functions that a release build runs as it
+  start-order            Rewrites crates/pintle/start-order.ld from the functions that a release build runs as it
                          starts. Needs valgrind.
 
 Each needs curl and openssl on the PATH.";
@@ -46,8 +46,7 @@ fn main() -> Result<()> {
             e2e::storage::write_sample(&programs, Path::new(directory))
         }
         ["schema", server] => schema::write_tables(Path::new(server), &workspace.join("crates/schema/data")),
-        ["start-order"] => start_order::write(&workspace, &build_pintle(&workspace, "release")?),
-        ["start-order", pintle] => start_order::write(&workspace, Path::new(pintle)),
+        ["start-order"] => start_order::write(&workspace),
         _ => bail!(USAGE),
     }
 }
