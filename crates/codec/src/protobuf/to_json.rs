@@ -14,6 +14,7 @@ use crate::json::{write_item_type_meta, write_key, write_type_meta, write_typed}
 
 /// The items of a list carry no `kind`. `message` must be one that [`super::encode`] wrote.
 pub fn to_json(out: &mut Vec<u8>, schema: &Struct, kind: Option<&Kind>, message: &[u8]) -> Result<(), DecodeError> {
+    bring_into_cache(message);
     out.push(b'{');
     if let Some(kind) = kind {
         write_type_meta(out, kind);
@@ -24,6 +25,13 @@ pub fn to_json(out: &mut Vec<u8>, schema: &Struct, kind: Option<&Kind>, message:
     }
     close(out, b'}');
     Ok(())
+}
+
+/// Hopping from field to field waits for memory at each hop. These reads depend on nothing, and so wait together.
+fn bring_into_cache(message: &[u8]) {
+    const CACHE_LINE: usize = 64;
+    const MOST_LINES: usize = 256;
+    std::hint::black_box(message.iter().step_by(CACHE_LINE).take(MOST_LINES).fold(0, |all, byte| all | byte));
 }
 
 /// The message is in the order of tags, and JSON is in the order of declaration. One pass notes where each field
