@@ -112,7 +112,9 @@ fn inline_string(text: &str) -> String {
         && !text.ends_with([' ', ':'])
         && text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
         && ![": ", " #"].iter().any(|marker| text.contains(marker))
-        && !(is_numeral && (text.contains([':', '-']) || text.starts_with("...")))
+        && !(is_numeral && text.contains([':', '-']))
+        // At the start of a line, this ends the document.
+        && !text.starts_with("...")
         && resolve(text).is_none();
     // Go's escapes are all YAML's too.
     if is_plain { text.to_owned() } else { Quoted(text).to_string() }

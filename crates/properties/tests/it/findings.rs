@@ -4,7 +4,7 @@ use pintle_properties::target;
 
 use crate::run;
 
-const FINDINGS: &[(&str, &[u8])] = &[("quantities", b"1000e1000000000")];
+const FINDINGS: &[(&str, &[u8])] = &[("quantities", b"1000e1000000000"), ("yaml", b"... a")];
 
 #[test]
 fn what_was_found_stays_fixed() {
