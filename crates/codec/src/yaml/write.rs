@@ -108,13 +108,12 @@ fn fits_block(text: &str) -> bool {
 fn inline_string(text: &str) -> String {
     // Parsers differ on which digits make a date or a base-60 number, so anything like one is quoted.
     let is_numeral = text.bytes().all(|byte| byte.is_ascii_digit() || b"+-_.: TtZ".contains(&byte));
+    let (is_date_like, ends_document) = (is_numeral && text.contains([':', '-']), text.starts_with("..."));
     let is_plain = text.starts_with(|first: char| first.is_ascii_alphanumeric() || "/._$(".contains(first))
         && !text.ends_with([' ', ':'])
         && text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
         && ![": ", " #"].iter().any(|marker| text.contains(marker))
-        && !(is_numeral && text.contains([':', '-']))
-        // At the start of a line, this ends the document.
-        && !text.starts_with("...")
+        && !(is_date_like || ends_document)
         && resolve(text).is_none();
     // Go's escapes are all YAML's too.
     if is_plain { text.to_owned() } else { Quoted(text).to_string() }
