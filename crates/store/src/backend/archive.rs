@@ -7,13 +7,16 @@ use std::{fs, thread};
 
 use rusqlite::Connection;
 
-use super::files::{self, DATABASE, Files, at};
+use super::files::{self, DATABASE, Files, PAGE_BYTES, at};
 use super::head::Head;
 use super::{Memory, Snapshot, replay, rows};
 use crate::{Change, Error, Object, Options, Result, Revision, Store};
 
 /// How far past a backup's revision a store may have got, at the least.
 const RESTORE_MARGIN: Revision = 1_000_000_000;
+
+/// SQLite makes a system call for each page, and a backup has no small commits that large pages would slow.
+const BACKUP_PAGE_BYTES: usize = 64 << 10;
 
 /// Copies the store as of one revision, which it gives, whether or not a server is running on it.
 pub fn back_up(data_dir: &Path, file: &Path) -> Result<Revision> {
@@ -29,7 +32,7 @@ pub fn back_up(data_dir: &Path, file: &Path) -> Result<Revision> {
         let written = files::open_private(&partial)?;
         let name = partial.to_str().ok_or_else(|| Error::Io(format!("{file:?} is not UTF-8")))?;
         let source = files::connect(&database)?;
-        source.execute_batch("PRAGMA synchronous = OFF")?;
+        source.execute_batch(&format!("PRAGMA synchronous = OFF; PRAGMA page_size = {BACKUP_PAGE_BYTES}"))?;
         source.execute("VACUUM INTO ?", [name])?;
         // The disk takes the bulk of the copy while it is being checked.
         let (revision, synced) = thread::scope(|scope| {
@@ -58,7 +61,7 @@ pub fn restore(file: &Path, data_dir: &Path) -> Result<Revision> {
     Files::install(data_dir, |partial| {
         std::io::copy(&mut fs::File::open(&file)?, &mut files::open_private(partial)?)?;
         let connection = compact_copy(partial, revision)?;
-        connection.execute_batch("VACUUM")?;
+        connection.execute_batch(&format!("PRAGMA page_size = {PAGE_BYTES}; VACUUM"))?;
         files::use_wal(&connection)
     })?;
     Ok(revision)

@@ -94,6 +94,7 @@ async fn a_lost_database_is_not_replaced_by_an_empty_one_but_can_be_restored() {
     assert!(refusal(&directory).contains("had reached revision 5"));
     archive::restore(&backup, directory.path()).unwrap();
     assert_eq!(contents(Store::open(&directory)).unwrap().len(), 3);
+    assert_eq!(edit(&directory).pragma_query_value(None, "page_size", |row| row.get(0)), Ok(PAGE));
 }
 
 #[tokio::test]
