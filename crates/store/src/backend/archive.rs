@@ -9,6 +9,7 @@ use rusqlite::Connection;
 
 use super::files::{self, DATABASE, Files, PAGE_BYTES, at};
 use super::head::Head;
+use super::rows::Keep;
 use super::{Memory, Snapshot, replay, rows};
 use crate::{Change, Error, Object, Options, Result, Revision, Store};
 
@@ -69,7 +70,7 @@ pub fn restore(file: &Path, data_dir: &Path) -> Result<Revision> {
 
 /// A store in memory that starts as the backup, with no history.
 pub fn load(file: &Path, options: Options) -> Result<Store> {
-    let snapshot = read(&std::path::absolute(file)?, &options)?;
+    let snapshot = read(&std::path::absolute(file)?, &options, Keep::All)?;
     options.start(Box::<Memory>::default(), Snapshot { compacted: snapshot.revision, ..snapshot })
 }
 
@@ -103,16 +104,19 @@ pub fn exists(data_dir: &Path) -> bool {
 fn compact_copy(copy: &Path, revision: Revision) -> Result<Connection> {
     let connection = files::connect(copy)?;
     connection.execute_batch("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA temp_store = MEMORY")?;
+    // Compaction goes over the rows three times, and needs only the start of each.
+    connection.pragma_update(None, "mmap_size", i32::MAX)?;
     rows::compact(&connection, revision)?;
+    connection.pragma_update(None, "mmap_size", 0)?;
     Ok(connection)
 }
 
 /// Checks every row, which takes no key, and gives the revision.
 fn verify(database: &Path) -> Result<Revision> {
-    Ok(read(database, &Options::default())?.revision)
+    Ok(read(database, &Options::default(), Keep::Headers)?.revision)
 }
 
-fn read(database: &Path, options: &Options) -> Result<Snapshot> {
+fn read(database: &Path, options: &Options, keep: Keep) -> Result<Snapshot> {
     files::check_format(database, false)?;
-    replay::load(&files::connect(database)?, database, options)
+    replay::load(&files::connect(database)?, database, options, keep)
 }

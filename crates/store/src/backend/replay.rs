@@ -6,7 +6,7 @@ use std::{iter, mem, thread};
 
 use rusqlite::Connection;
 
-use super::rows::{self, Record};
+use super::rows::{self, Keep, Record};
 use super::{READ_BYTES, Snapshot, files};
 use crate::{Draft, EMPTY_REVISION, Error, Options, Result};
 
@@ -18,9 +18,9 @@ const MAX_READERS: usize = 4;
 const READ_AHEAD: usize = 8;
 
 /// Nothing may write to the database meanwhile.
-pub(super) fn load(connection: &Connection, database: &Path, options: &Options) -> Result<Snapshot> {
+pub(super) fn load(connection: &Connection, database: &Path, options: &Options, keep: Keep) -> Result<Snapshot> {
     if database.metadata().map_err(files::at(database))?.len() < WORTH_THREADS_BYTES {
-        return rows::scan(connection, options, (0, 1), |records| replay(connection, records));
+        return rows::scan(connection, options, keep, (0, 1), |records| replay(connection, records));
     }
     let readers = thread::available_parallelism().map_or(0, usize::from).clamp(2, MAX_READERS);
     thread::scope(|scope| {
@@ -28,7 +28,7 @@ pub(super) fn load(connection: &Connection, database: &Path, options: &Options) 
         for share in 0..readers {
             let (sender, batches) = sync_channel(READ_AHEAD);
             thread::Builder::new().name("store-load".into()).spawn_scoped(scope, move || {
-                let scan = |own| rows::scan(&own, options, (share, readers), |records| send(records, &sender));
+                let scan = |own| rows::scan(&own, options, keep, (share, readers), |records| send(records, &sender));
                 if let Err(error) = files::connect(database).and_then(scan) {
                     let _ = sender.send(vec![Err(error)]);
                 }

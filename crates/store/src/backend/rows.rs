@@ -143,6 +143,14 @@ pub(super) struct Record {
     pub object: Result<Option<Object>>,
 }
 
+/// What a load keeps of each object.
+#[derive(Clone, Copy)]
+pub(super) enum Keep {
+    All,
+    /// Enough to check the log, in little memory.
+    Headers,
+}
+
 impl Record {
     pub fn size(&self) -> usize {
         size_of::<Self>() + self.object.iter().flatten().map(|object| object.stored().len()).sum::<usize>()
@@ -153,6 +161,7 @@ impl Record {
 pub(super) fn scan<T>(
     connection: &Connection,
     options: &Options,
+    keep: Keep,
     (share, shares): (usize, usize),
     consume: impl FnOnce(&mut dyn Iterator<Item = Result<Record>>) -> Result<T>,
 ) -> Result<T> {
@@ -160,7 +169,11 @@ pub(super) fn scan<T>(
     let mut records = select.query_and_then([shares, share], |columns| {
         let row = Row::read(columns, 0)?;
         let [collection, key] = row.names();
-        Ok(Record { revision: row.revision, previous: row.previous, collection, key, object: row.object(options) })
+        let object = match (row.object(options), keep) {
+            (Ok(Some(object)), Keep::Headers) => Ok(Some(object.with_value(&[]))),
+            (whole, _) => whole,
+        };
+        Ok(Record { revision: row.revision, previous: row.previous, collection, key, object })
     })?;
     consume(&mut records)
 }

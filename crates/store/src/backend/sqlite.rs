@@ -11,6 +11,7 @@ use rusqlite::config::DbConfig;
 
 use super::files::{Files, PAGE_BYTES};
 use super::head::Recorder;
+use super::rows::Keep;
 use super::{Backend, Changes, Snapshot, replay, rows};
 use crate::queue::Write;
 use crate::{Change, Error, Options, Result, Revision};
@@ -93,7 +94,7 @@ impl Sqlite {
         let files = Arc::new(Files::open(directory)?);
         files.rewrite_wal()?;
         let session = Session::open(&files)?;
-        let (snapshot, head) = (replay::load(&session.connection, &files.database, options)?, files.head()?);
+        let (snapshot, head) = (replay::load(&session.connection, &files.database, options, Keep::All)?, files.head()?);
         head.check(snapshot.revision)?;
         let head = head.into_recorder()?;
         head.record(snapshot.revision);
