@@ -16,9 +16,8 @@ use tokio::sync::watch;
 use tokio::task::AbortHandle;
 
 use super::passage::Ending;
+use crate::transport::SLICE;
 
-/// How long a response may be rendered before all other work gets a turn.
-const SLICE: Duration = Duration::from_micros(500);
 /// A watch that sends this much at once is catching up, which is as much work as a list.
 const BACKLOG_BYTES: usize = 32 << 10;
 /// What the transport has been handed cannot be taken back at a deadline, so it is handed no more than this at once.

@@ -27,6 +27,8 @@ use tokio_rustls::server::TlsStream;
 pub use self::tls::Tls;
 use crate::Server;
 
+/// How long responses may be rendered before all other work gets a turn.
+pub(crate) const SLICE: Duration = Duration::from_micros(500);
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a connection may go without a request. For HTTP/1.1 that includes sending its headers.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(90);

@@ -3,13 +3,15 @@
 //! With a task for each stream, every response and watch event would wake the connection and be written by itself.
 //! Here all that is ready runs first, and what it produced leaves in one write.
 
+mod bell;
+
 use std::convert::Infallible;
 use std::future::poll_fn;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::task::{Context, Poll};
+use std::task::Poll;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -20,10 +22,12 @@ use hyper::service::Service;
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::time::Instant;
 
+use self::bell::Bell;
 use super::corked::Corked;
 use super::idle::{Idle, Verdict};
-use super::{Closing, Connection, MAX_HEADER_BYTES};
+use super::{Closing, Connection, MAX_HEADER_BYTES, SLICE};
 use crate::response::Response;
 
 /// How much one stream may have waiting for a slow client. hyper's default is too much for thousands of watches.
@@ -34,6 +38,8 @@ const CONNECTION_WINDOW: u32 = 4 << 20;
 const REQUESTS_PER_STREAM: usize = 4;
 /// How many streams the server may reset for breaking the protocol. hyper does not promise to keep its defaults.
 const MAX_BROKEN_STREAMS: usize = 1024;
+/// One round reads the requests and the next sends their answers. Then other connections get their turn.
+const MAX_ROUNDS: usize = 2;
 
 type Task = BoxFuture<'static, ()>;
 
@@ -72,7 +78,7 @@ where
     let mut connection = pin!(builder.serve_connection(TokioIo::new(corked.share()), service));
     let mut streams = FuturesUnordered::<Task>::new();
     let mut closed = pin!(Some(closing.changed()));
-    let mut idle = Idle::new();
+    let (mut idle, for_streams, for_connection) = (Idle::new(), Bell::new(), Bell::new());
     // Each request holds a clone for as long as it runs.
     let max_holders = Arc::strong_count(client) + REQUESTS_PER_STREAM * max_streams as usize;
 
@@ -96,18 +102,23 @@ where
             closed.set(None);
             connection.as_mut().graceful_shutdown();
         }
-        run_ready(&mut streams, cx);
-        let mut outcome = connection.as_mut().poll(cx);
-        let arrived = std::mem::take(&mut *arrivals.0.lock());
-        if outcome.is_pending() && !arrived.is_empty() {
-            idle.note_use();
-            streams.extend(arrived);
-            run_ready(&mut streams, cx);
-            outcome = connection.as_mut().poll(cx);
-            if !arrivals.0.lock().is_empty() {
-                cx.waker().wake_by_ref();
+        let bells = [&for_streams, &for_connection];
+        bells.into_iter().for_each(Bell::mute);
+        let mut outcome = Poll::Pending;
+        for _ in 0..MAX_ROUNDS {
+            run_ready(&mut streams, &for_streams);
+            outcome = connection.as_mut().poll(&mut for_connection.answer());
+            let arrived = std::mem::take(&mut *arrivals.0.lock());
+            if !arrived.is_empty() {
+                idle.note_use();
+                streams.extend(arrived);
+                for_streams.ring();
+            }
+            if outcome.is_ready() || !bells.into_iter().any(Bell::has_rung) {
+                break;
             }
         }
+        bells.into_iter().for_each(|bell| bell.forward_to(cx.waker()));
         if client.strangers.load(Ordering::Relaxed) != strangers
             || client.is_sent_away.load(Ordering::Relaxed) != is_sent_away
         {
@@ -121,8 +132,15 @@ where
     .await
 }
 
-fn run_ready(streams: &mut FuturesUnordered<Task>, cx: &mut Context<'_>) {
-    while let Poll::Ready(Some(())) = streams.poll_next_unpin(cx) {}
+/// Sending makes a stream wake itself, and the set gives way after two of those. It has to be asked again and again.
+fn run_ready(streams: &mut FuturesUnordered<Task>, bell: &Bell) {
+    let began = Instant::now();
+    loop {
+        while let Poll::Ready(Some(())) = streams.poll_next_unpin(&mut bell.answer()) {}
+        if !bell.has_rung() || began.elapsed() > SLICE {
+            break;
+        }
+    }
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! What no request can make the real server do, or what takes minutes: panics and idleness. The clock is paused.
+//! What no client of the real server can cause or see, or what takes minutes. The clock is paused.
 
 use std::net::Ipv4Addr;
 use std::time::Duration;
@@ -13,7 +13,8 @@ use hyper_util::rt::TokioExecutor;
 use pintle_auth::Peer;
 use tokio::io::{AsyncWriteExt, DuplexStream};
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
+use tokio_util::io::InspectWriter;
 
 use super::*;
 use crate::answer::contained;
@@ -30,6 +31,10 @@ async fn respond(request: Request<Incoming>) -> Response {
         "/panic" => panic!("in a handler"),
         "/late-panic" => late(|| panic!("in a body")),
         "/watch" => late(|| "event".into()),
+        "/endless" => {
+            let chunks = stream::once(sleep(HOUR).map(|()| Ok("event".into()))).chain(stream::pending());
+            response::with_body(StatusCode::OK, "text/plain", Body::Chunks(chunks.boxed()))
+        }
         _ => response::text(StatusCode::OK, "ok"),
     }
 }
@@ -37,14 +42,17 @@ async fn respond(request: Request<Incoming>) -> Response {
 /// The client's end, and how long the server kept its own.
 fn connect() -> (DuplexStream, JoinHandle<Duration>) {
     let (near, far) = tokio::io::duplex(1 << 16);
-    let served = tokio::spawn(async {
+    (near, serve_on(far))
+}
+
+fn serve_on(far: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> JoinHandle<Duration> {
+    tokio::spawn(async {
         let (began, (_close, mut closing)) = (Instant::now(), tokio::sync::watch::channel(()));
         let client = Connection::new(Peer::new([b""; 0]), Ipv4Addr::LOCALHOST.into());
         let service = service_fn(|request| contained(respond(request)).map(Ok));
         let _ = serve(far, service, &client, 10, &mut closing).await;
         began.elapsed()
-    });
-    (near, served)
+    })
 }
 
 struct Client(SendRequest<Empty<Bytes>>);
@@ -71,6 +79,22 @@ async fn a_panic_ends_only_its_own_stream() {
     assert!(doomed.collect().await.is_err(), "a body that was cut short must not look whole");
     assert_eq!(watch.collect().await.unwrap().to_bytes(), "event");
     assert_eq!(client.get("/").await.status(), 200);
+}
+
+#[tokio::test(start_paused = true)]
+async fn events_that_are_ready_together_leave_in_one_write() {
+    let ((near, far), (note, writes)) = (tokio::io::duplex(1 << 16), std::sync::mpsc::channel());
+    let (reader, writer) = tokio::io::split(far);
+    serve_on(tokio::io::join(reader, InspectWriter::new(writer, move |bytes| note.send(bytes.to_vec()).unwrap())));
+    let (mut client, mut watches) = (Client::new(near).await, Vec::new());
+    for _ in 0..10 {
+        watches.push(client.get("/endless").await);
+    }
+    for watch in &mut watches {
+        watch.frame().await.unwrap().unwrap();
+    }
+    let events = writes.try_iter().map(|bytes| String::from_utf8_lossy(&bytes).matches("event").count());
+    assert_eq!(events.max(), Some(10));
 }
 
 #[tokio::test(start_paused = true)]
