@@ -77,15 +77,16 @@ impl Events {
             Poll::Ready(Some(Ok(first))) => first,
             other => return other,
         };
-        let mut joined = Vec::new();
-        while first.len().max(joined.len()) < CHUNK && self.watching.has_more() {
-            let Poll::Ready(Some(frame)) = self.poll_next_unpin(cx) else { break };
-            if joined.is_empty() {
-                joined.extend_from_slice(&first);
-            }
-            joined.extend_from_slice(&frame?);
+        if !self.watching.has_more() || first.len() >= CHUNK {
+            return Poll::Ready(Some(Ok(first)));
         }
-        Poll::Ready(Some(Ok(if joined.is_empty() { first } else { joined.into() })))
+        let (mut size, mut frames) = (first.len(), vec![first]);
+        while size < CHUNK && self.watching.has_more() {
+            let Poll::Ready(Some(frame)) = self.poll_next_unpin(cx)? else { break };
+            size += frame.len();
+            frames.push(frame);
+        }
+        Poll::Ready(Some(Ok(frames.concat().into())))
     }
 
     fn set_alarm(&mut self) {
