@@ -31,6 +31,7 @@ mod queue;
 mod remote;
 mod scope;
 mod shared;
+mod sketch;
 mod sorted;
 mod store;
 mod wake;
@@ -48,6 +49,7 @@ pub use object::{Draft, Object};
 pub use queue::Pending;
 pub use remote::{Remote, RemoteWrite, Translated, Translator};
 pub use scope::Scope;
+pub use sketch::LabelSketch;
 pub use store::{Options, Store};
 pub use watch::Watch;
 

@@ -8,7 +8,7 @@ use std::iter;
 
 use crate::cache::State;
 use crate::sorted::KeyRange;
-use crate::{Change, Collection, Error, Object, Result, Revision, Scope};
+use crate::{Change, Collection, Error, LabelSketch, Object, Result, Revision, Scope};
 
 /// A test of an object's header. It runs under the collection's lock and must not call the store.
 pub type Filter<'a> = &'a (dyn Fn(&Object) -> bool + Sync);
@@ -17,6 +17,8 @@ pub type Filter<'a> = &'a (dyn Fn(&Object) -> bool + Sync);
 pub struct Query<'a> {
     pub scope: Scope,
     pub filter: Option<Filter<'a>>,
+    /// Labels without which `filter` turns an object down. It is not asked about most objects that lack one.
+    pub needed_labels: LabelSketch,
     /// Lists only the keys above this one (see [`Object::key`]).
     pub after: Option<&'a str>,
     pub limit: Option<usize>,
@@ -129,7 +131,8 @@ impl<'a> Listing<'a> {
             None => Some(&state.objects),
         };
         let slices = || source.into_iter().flat_map(|source| source.slices(&self.range));
-        let mut current = slices().flatten().filter(|object| self.matches(object)).peekable();
+        let likely = slices().flatten().filter(|slot| slot.labels.may_include(self.query.needed_labels));
+        let mut current = likely.map(|slot| &slot.object).filter(|object| self.matches(object)).peekable();
         let mut replaced = self.replaced.values().peekable();
         let mut merged = iter::from_fn(|| match (current.peek(), replaced.peek()) {
             (Some(a), Some(b)) if a.key_bytes() < b.key_bytes() => current.next(),

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 
-use crate::{Error, Result, Revision};
+use crate::{Error, LabelSketch, Result, Revision};
 
 const MAX_OBJECT_BYTES: usize = 64 << 20;
 
@@ -111,6 +111,10 @@ impl Object {
 
     pub(crate) fn name_bytes(&self) -> &[u8] {
         self.section(NAME_OFFSET, LABELS_OFFSET)
+    }
+
+    pub(crate) fn label_sketch(&self) -> LabelSketch {
+        LabelSketch::of(pairs(self.section(LABELS_OFFSET, FIELDS_OFFSET)))
     }
 
     pub(crate) fn field_bytes(&self, name: &str) -> &[u8] {

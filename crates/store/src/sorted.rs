@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use crate::Object;
+use crate::{LabelSketch, Object};
 
 const MAX_CHUNK: usize = 256;
 
@@ -19,11 +19,16 @@ impl KeyRange {
     }
 }
 
+pub(crate) struct Slot {
+    pub object: Object,
+    pub labels: LabelSketch,
+}
+
 /// A sorted vector cut into chunks, none of them empty. Unlike a B-tree it can count a range without visiting it,
 /// which every page of a list needs.
 #[derive(Default)]
 pub(crate) struct Sorted {
-    chunks: Vec<Vec<Object>>,
+    chunks: Vec<Vec<Slot>>,
 }
 
 impl Sorted {
@@ -33,20 +38,21 @@ impl Sorted {
 
     pub fn get(&self, key: &[u8]) -> Option<&Object> {
         let (chunk, at) = self.seek(key);
-        self.chunks.get(chunk)?.get(at).filter(|object| object.key_bytes() == key)
+        self.chunks.get(chunk)?.get(at).map(|slot| &slot.object).filter(|object| object.key_bytes() == key)
     }
 
     /// Returns the version that `object` replaces.
     pub fn insert(&mut self, object: Object) -> Option<Object> {
         let (index, at) = self.seek(object.key_bytes());
+        let new = Slot { labels: object.label_sketch(), object };
         let Some(chunk) = self.chunks.get_mut(index) else {
-            self.chunks = vec![vec![object]];
+            self.chunks = vec![vec![new]];
             return None;
         };
-        if let Some(slot) = chunk.get_mut(at).filter(|slot| slot.key_bytes() == object.key_bytes()) {
-            return Some(mem::replace(slot, object));
+        if let Some(slot) = chunk.get_mut(at).filter(|slot| slot.object.key_bytes() == new.object.key_bytes()) {
+            return Some(mem::replace(slot, new).object);
         }
-        chunk.insert(at, object);
+        chunk.insert(at, new);
         if chunk.len() == MAX_CHUNK {
             let upper = chunk.split_off(MAX_CHUNK / 2);
             chunk.shrink_to_fit();
@@ -58,8 +64,8 @@ impl Sorted {
     pub fn remove(&mut self, key: &[u8]) -> Option<Object> {
         let (index, at) = self.seek(key);
         let chunk = self.chunks.get_mut(index)?;
-        chunk.get(at).filter(|object| object.key_bytes() == key)?;
-        let removed = chunk.remove(at);
+        chunk.get(at).filter(|slot| slot.object.key_bytes() == key)?;
+        let removed = chunk.remove(at).object;
         if chunk.is_empty() {
             self.chunks.remove(index);
         } else if chunk.len() < chunk.capacity() / 4 {
@@ -69,11 +75,11 @@ impl Sorted {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Object> {
-        self.chunks.iter().flatten()
+        self.chunks.iter().flatten().map(|slot| &slot.object)
     }
 
     /// The objects in `range`, as consecutive slices.
-    pub fn slices(&self, range: &KeyRange) -> impl Iterator<Item = &[Object]> + use<'_> {
+    pub fn slices(&self, range: &KeyRange) -> impl Iterator<Item = &[Slot]> + use<'_> {
         let start = self.seek(&range.start);
         let end = range.end.as_ref().map_or((usize::MAX, 0), |end| self.seek(end)).max(start);
         let chunks = self.chunks.iter().enumerate().skip(start.0).take_while(move |(index, _)| *index <= end.0);
@@ -86,7 +92,7 @@ impl Sorted {
 
     /// The chunk, and the place in it, where `key` is or would be inserted.
     fn seek(&self, key: &[u8]) -> (usize, usize) {
-        let below = |object: &Object| object.key_bytes() < key;
+        let below = |slot: &Slot| slot.object.key_bytes() < key;
         let Some((_, all_but_last)) = self.chunks.split_last() else { return (0, 0) };
         let index = all_but_last.partition_point(|chunk| chunk.last().is_some_and(below));
         (index, self.chunks[index].partition_point(below))

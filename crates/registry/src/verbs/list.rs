@@ -107,7 +107,8 @@ impl Call<'_> {
     async fn stored_page(&self, selection: &Selection, limit: Option<usize>, options: &ListOptions) -> Result<Page> {
         let matches = |object: &Object| selection.matches_header(object);
         let filter = (!selection.is_everything()).then_some::<Filter>(&matches);
-        let mut query = Query { scope: selection.scope(self.namespace), filter, after: None, limit };
+        let (scope, needed_labels) = (selection.scope(self.namespace), selection.needed_labels());
+        let mut query = Query { scope, filter, needed_labels, after: None, limit };
         let objects = &self.handle.objects;
 
         if !options.continue_token.is_empty() {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use pintle_custom::Custom;
-use pintle_store::{Object, Scope};
+use pintle_store::{LabelSketch, Object, Scope};
 use pintle_value::{ApiError, fields, labels};
 
 use crate::handle::INDEXED_FIELD;
@@ -51,6 +51,11 @@ impl Selection {
             name: exact("metadata.name"),
             field: exact(INDEXED_FIELD).map(|value| (INDEXED_FIELD.to_owned(), value)),
         }
+    }
+
+    pub fn needed_labels(&self) -> LabelSketch {
+        let exact = self.labels.0.iter().filter(|term| term.operator == labels::Operator::In && term.values.len() == 1);
+        LabelSketch::of(exact.map(|term| (&term.key, &term.values[0])))
     }
 
     pub fn is_everything(&self) -> bool {

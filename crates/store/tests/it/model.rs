@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pintle_store::{Error, Page, Query, Scope};
+use pintle_store::{Error, LabelSketch, Page, Query, Scope};
 use rand::prelude::*;
 
 use crate::*;
@@ -98,9 +98,11 @@ impl Run {
     async fn check_list(&mut self, pods: &Collection) {
         let after = self.sometimes(Self::key);
         let chosen = |object: &Object| object.label("chosen").is_some();
+        let filter = self.sometimes(|_| &chosen as _);
         let query = Query {
             scope: self.scope(),
-            filter: self.sometimes(|_| &chosen as _),
+            filter,
+            needed_labels: LabelSketch::of(filter.and_then(|_| self.sometimes(|_| ("chosen", "")))),
             after: after.as_deref(),
             limit: Some(self.random.random_range(0..8)).filter(|&limit| limit < 5),
         };
