@@ -34,6 +34,8 @@ pub fn back_up(data_dir: &Path, file: &Path) -> Result<Revision> {
         let name = partial.to_str().ok_or_else(|| Error::Io(format!("{file:?} is not UTF-8")))?;
         let source = files::connect(&database)?;
         source.execute_batch(&format!("PRAGMA synchronous = OFF; PRAGMA page_size = {BACKUP_PAGE_BYTES}"))?;
+        // The copy gets a cache of as many pages as the source has, which by default would be 30 MB of them.
+        source.pragma_update(None, "cache_size", 16)?;
         source.execute("VACUUM INTO ?", [name])?;
         // The disk takes the bulk of the copy while it is being checked.
         let (revision, synced) = thread::scope(|scope| {

@@ -143,18 +143,18 @@ pub(super) struct Record {
     pub object: Result<Option<Object>>,
 }
 
+impl Record {
+    pub fn size(&self) -> usize {
+        size_of::<Self>() + self.object.iter().flatten().map(|object| object.stored().len()).sum::<usize>()
+    }
+}
+
 /// What a load keeps of each object.
 #[derive(Clone, Copy)]
 pub(super) enum Keep {
     All,
     /// Enough to check the log, in little memory.
     Headers,
-}
-
-impl Record {
-    pub fn size(&self) -> usize {
-        size_of::<Self>() + self.object.iter().flatten().map(|object| object.stored().len()).sum::<usize>()
-    }
 }
 
 /// Gives `consume` one of several equal shares of the log, in order. The others' objects are not read from the file.
