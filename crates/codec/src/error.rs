@@ -1,7 +1,7 @@
 use std::fmt;
 
 use pintle_schema::Type;
-use pintle_value::ApiError;
+use pintle_value::{ApiError, Value};
 
 /// All but the last display as the error of upstream's decoder.
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +40,22 @@ impl fmt::Display for Mismatch {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Mismatch { found, go_type, field, .. } = self;
         let target = if field.is_empty() { "value" } else { "struct field " };
-        write!(out, "json: cannot unmarshal {found} into Go {target}{field} of type {go_type}")
+        out.write_str(&misfit(found, format_args!("{target}{field} of type {go_type}")))
     }
+}
+
+/// What Go's decoder says of a `value` that does not suit `target`, such as `value of type string`.
+pub fn cannot_unmarshal(value: &Value, target: &str) -> String {
+    let found = match value {
+        Value::Map(_) => "object",
+        Value::List(_) => "array",
+        Value::Bool(_) => "bool",
+        Value::Str(_) => "string",
+        _ => "number",
+    };
+    misfit(found, target)
+}
+
+fn misfit(found: &str, target: impl fmt::Display) -> String {
+    format!("json: cannot unmarshal {found} into Go {target}")
 }

@@ -12,7 +12,7 @@ mod room;
 mod union;
 pub mod yaml;
 
-pub use error::{DecodeError, Mismatch};
+pub use error::{DecodeError, Mismatch, cannot_unmarshal};
 pub use format::{Format, TypeMeta};
 use pintle_value::Value;
 pub use room::{MAX_EXPANDED_BYTES, MAX_STORED_BYTES, Room};

@@ -77,18 +77,6 @@ pub fn type_name(value: &Value) -> &'static str {
     }
 }
 
-/// What Go's JSON decoder says when `value` does not fit `target`.
-pub fn cannot_unmarshal(value: &Value, target: &str) -> String {
-    let found = match value {
-        Value::Bool(_) => "bool",
-        Value::Str(_) => "string",
-        Value::List(_) => "array",
-        Value::Map(_) => "object",
-        _ => "number",
-    };
-    format!("json: cannot unmarshal {found} into Go {target}")
-}
-
 /// Words the failure to decode `tree` as upstream's `FromUnstructured` does, which reads a tree instead of text.
 pub fn conversion_failure(error: &DecodeError, tree: &Value) -> String {
     let mismatch = match error {

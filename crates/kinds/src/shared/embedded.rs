@@ -1,6 +1,6 @@
 //! JSON that an object carries inside a string or bytes.
 
-use pintle_codec::json;
+use pintle_codec::{cannot_unmarshal, json};
 use pintle_schema::Struct;
 use pintle_value::Value;
 
@@ -40,12 +40,5 @@ fn parse(document: &[u8]) -> Result<Value, String> {
 }
 
 fn mismatch(value: &Value, go_type: &str) -> String {
-    let found = match value {
-        Value::Map(_) => "object",
-        Value::List(_) => "array",
-        Value::Bool(_) => "bool",
-        _ if value.as_str().is_some() => "string",
-        _ => "number",
-    };
-    format!("json: cannot unmarshal {found} into Go value of type {go_type}")
+    cannot_unmarshal(value, &format!("value of type {go_type}"))
 }

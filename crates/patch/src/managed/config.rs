@@ -1,11 +1,10 @@
 //! The body of an apply request.
 
-use pintle_codec::{Decoded, yaml};
+use pintle_codec::{Decoded, cannot_unmarshal, yaml};
 use pintle_schema::Kind;
 use pintle_value::{ApiError, Map, Value};
 
 use super::entries;
-use crate::go::cannot_unmarshal;
 
 /// The fields that a manager wants an object to have, as the client wrote them.
 #[derive(Debug)]

@@ -3,12 +3,11 @@
 
 use std::borrow::Cow;
 
-use pintle_codec::MAX_DEPTH;
+use pintle_codec::{MAX_DEPTH, cannot_unmarshal};
 use pintle_value::{ApiError, Quoted, Value};
 
 use super::draft::Draft;
 use crate::fields::equivalent;
-use crate::go::cannot_unmarshal;
 
 const MAX_OPERATIONS: usize = 10_000;
 const MAX_COPIED_BYTES: usize = 3 << 20;

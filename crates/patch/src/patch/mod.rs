@@ -8,8 +8,8 @@ mod strategic;
 use std::fmt::Display;
 
 pub use json::JsonPatch;
-use pintle_codec::Decoded;
 use pintle_codec::json::{conform, parse, type_meta};
+use pintle_codec::{Decoded, cannot_unmarshal};
 use pintle_schema::{Struct, Type};
 use pintle_value::{ApiError, Errors, Map, Qualified, Quoted, Reason, Value};
 
@@ -51,7 +51,7 @@ impl Patch {
             (PatchType::Merge, value @ Value::Map(_)) => Body::Merge(value),
             (PatchType::Strategic, Value::Null) => Body::Strategic(Map::new().into()),
             (PatchType::Strategic, value @ Value::Map(_)) => Body::Strategic(value),
-            (_, other) => return Err(refuse(go::cannot_unmarshal(&other, "value of type map[string]interface {}"))),
+            (_, other) => return Err(refuse(cannot_unmarshal(&other, "value of type map[string]interface {}"))),
         };
         Ok(Patch { body, oddities })
     }
