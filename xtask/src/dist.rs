@@ -12,7 +12,7 @@ const SHIPPED: [&str; 4] = ["LICENSE", "README.md", "docs", "packaging"];
 const COMPLETIONS: [(&str, &str); 3] = [("bash", "pintle.bash"), ("zsh", "_pintle"), ("fish", "pintle.fish")];
 
 pub fn run(workspace: &Path, pintle: Option<&str>) -> Result<()> {
-    let pintle = pintle.map_or_else(|| crate::build_pintle(workspace, "release"), |path| Ok(path.into()))?;
+    let pintle = pintle.map_or_else(|| crate::build_pintle(workspace, "release", &[]), |path| Ok(path.into()))?;
     println!("{}", pack(workspace, &pintle, &workspace.join("target"))?.display());
     Ok(())
 }

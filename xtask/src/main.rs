@@ -52,9 +52,10 @@ fn main() -> Result<()> {
 }
 
 /// Builds the program with a Cargo profile, and gives its path.
-fn build_pintle(workspace: &Path, profile: &str) -> Result<PathBuf> {
+fn build_pintle(workspace: &Path, profile: &str, rustc_flags: &[String]) -> Result<PathBuf> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--package=pintle", "--target-dir=target", "--profile", profile]).current_dir(workspace);
+    cargo.args(["rustc", "--package=pintle", "--bin=pintle", "--target-dir=target", "--profile", profile, "--"]);
+    cargo.args(rustc_flags).current_dir(workspace);
     ensure!(cargo.status()?.success(), "cannot build Pintle");
     Ok(workspace.join("target").join(if profile == "dev" { "debug" } else { profile }).join("pintle"))
 }

@@ -26,11 +26,9 @@ const FLAGS: &str = "--client-ca-file=server.crt --enable-admission-plugins=Node
     --proxy-client-key-file=server.key --data-dir=data --advertise-address=192.0.2.1 --endpoint-reconciler-type=lease";
 
 pub fn write(workspace: &Path) -> Result<()> {
-    let (pintle, map) = (workspace.join("target/release/pintle"), workspace.join("target/release/pintle.map"));
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["rustc", "--package=pintle", "--bin=pintle", "--target-dir=target", "--release", "--"]);
-    cargo.arg(format!("-Clink-arg=-Wl,--no-demangle,-Map={}", map.display())).current_dir(workspace);
-    ensure!(cargo.status()?.success(), "cannot build Pintle");
+    let map = workspace.join("target/release/pintle.map");
+    let pintle =
+        crate::build_pintle(workspace, "release", &[format!("-Clink-arg=-Wl,--no-demangle,-Map={}", map.display())])?;
 
     let scratch = tempfile::tempdir()?;
     let (traced, profile) = (scratch.path().join("traced"), scratch.path().join("profile"));

@@ -22,7 +22,7 @@ type Test<'a> = (&'a str, &'a dyn Fn() -> Result<()>);
 pub fn run(workspace: &Path, pintle: Option<&str>) -> Result<()> {
     let pintle = match pintle {
         Some(path) => PathBuf::from(path),
-        None => crate::build_pintle(workspace, "dev")?,
+        None => crate::build_pintle(workspace, "dev", &[])?,
     };
     let (current, older) = (install_current(workspace)?, install(workspace, "older")?);
     let fresh = || ControlPlane::start(Server::Pintle(&pintle));

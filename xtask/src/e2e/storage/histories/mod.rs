@@ -79,7 +79,7 @@ fn restart(server: &mut ControlPlane) -> Result<()> {
 
 pub fn run(workspace: &Path, arguments: &[String]) -> Result<()> {
     let options = Options::parse_from(arguments);
-    let pintle = options.pintle.clone().map_or_else(|| crate::build_pintle(workspace, "dev"), Ok)?;
+    let pintle = options.pintle.clone().map_or_else(|| crate::build_pintle(workspace, "dev", &[]), Ok)?;
     options.run(&pintle, || Programs::install(workspace, &pintle))
 }
 
