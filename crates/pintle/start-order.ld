@@ -501,6 +501,7 @@ SECTIONS {
  .text.mi_arenas_page_a*
  .text.mi_arenas_page_r*
  .text.mi_arenas_tr*
+ .text.mi_bbitmap_c*
  .text.mi_bbitmap_i*
  .text.mi_bbitmap_setN*
  .text.mi_bbitmap_si*
@@ -1160,8 +1161,7 @@ SECTIONS {
  .text._RNvMs5_NtNt*
  .text._RNvXs2_NtNt*
  .text._RNvXsZ_NtCslNYArtu3iFV_5alloc6stringNtB5_6StringNtNtCsgEmfK2I1SDS_4core3fmt5Write9*
- .text._ZN2h25codec11framed_read12d*
- .text._ZN2h25codec11framed_read7*
+ .text._ZN2h25codec*
  .text._ZN2h25frame4*
  .text._ZN2h25frame7headers11H*
  .text._ZN2h25frame7headers2*
@@ -1380,7 +1380,6 @@ SECTIONS {
  .text._RNvXsw_NtNt*
  .text._ZN101_$LT$t*
  .text._ZN104_$LT$c*
- .text._ZN104_$LT$h*
  .text._ZN105_$LT$p*
  .text._ZN106_$LT$core..iter..adapters..GenericShunt$LT$I$C$R$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
  .text._ZN106_$LT$core..iter..adapters..f*
@@ -1415,6 +1414,7 @@ SECTIONS {
  .text._ZN135_$LT$clap_builder..builder..value_parser..EnumValueParser$LT$E$GT$$u20$as$u20$clap_builder..builder..value_parser..TypedValueParser$GT$9parse_ref17h*
  .text._ZN137_$LT$futures_util..stream..futures_unordered..task..Task$LT$Fut$GT$$u20$as$u20$futures_util..stream..futures_unordered..task..ArcWake$GT$11wake_by_ref17h*
  .text._ZN13pintle_server9transport39_$LT$impl$u20$pintle_server..Server$GT$8*
+ .text._ZN13pintle_server9transport5*
  .text._ZN13pintle_server9transport6*
  .text._ZN140_$LT$c*
  .text._ZN18pintle_controllers12flow_control4k*
@@ -1476,7 +1476,6 @@ SECTIONS {
  .text._ZN4core3ptr166drop_in_place$LT$t*
  .text._ZN4core3ptr167drop_in_place$LT$t*
  .text._ZN4core3ptr168drop_in_place$LT$c*
- .text._ZN4core3ptr171*
  .text._ZN4core3ptr194drop_in_place$LT$p*
  .text._ZN4core3ptr198drop_in_place$LT$p*
  .text._ZN4core3ptr203drop_in_place$LT$a*
@@ -2663,6 +2662,7 @@ SECTIONS {
  .text._ZN4http6header3map18HeaderMap$LT$T$GT$6r*
  .text._ZN4http6header4*
  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
+ .text._ZN5alloc4ta*
  .text._ZN5bytes5bytes11*
  .text._ZN64_$LT$pintle_v*
  .text._ZN67_$LT$al*
@@ -3036,7 +3036,7 @@ SECTIONS {
  .text._RNCNvNtNtNtNtCsjrHSEGnQ3l9_3std3sys6*
  .text._RNvMNtCsjrHSEGnQ3l9_3std4timeNtB2_7Instant7*
  .text._RNvMNtNtNtNtCsjrHSEGnQ3l9_3std3sys3*
- .text._RNvMs0_NtNtNtCsjrHSEGnQ3l9_3std3sys6thread4unixNtB5_6Thread3*
+ .text._RNvMs0_NtNtNtC*
  .text._RNvMs0_NtNtNtNtCsjrHSEGnQ3l9_3std2*
  .text._RNvMs16_NtCsjrHSEGnQ3l9_3std4pathNtB6_4Path10*
  .text._RNvMs16_NtCsjrHSEGnQ3l9_3std4pathNtB6_4Path12*
@@ -3060,7 +3060,7 @@ SECTIONS {
  .text._RNvNtCsjrHSEGnQ3l9_3std3env7a*
  .text._RNvNtNtCsjrHSEGnQ3l9_3std3sys2fs6*
  .text._RNvNtNtCsjrHSEGnQ3l9_3std3sys2fs8m*
- .text._RNvNtNtCsjrHSEGnQ3l9_3std6thread9*
+ .text._RNvNtNtCsjrHSEGnQ3l9_3std6*
  .text._RNvNtNtNtCsjrHSEGnQ3l9_3std3sys2fs4unix9*
  .text._RNvNtNtNtCsjrHSEGnQ3l9_3std3sys4*
  .text._RNvNtNtNtCsjrHSEGnQ3l9_3std3sys6*
@@ -3237,6 +3237,7 @@ SECTIONS {
  .text._ZN4core3ptr84*
  .text._ZN4core3ptr93*
  .text._ZN4core4has*
+ .text._ZN52_$LT$Q$*
  .text._ZN55_$LT$T$u20$as$u20$asn1_rs..traits..FromDer$LT$E$GT$$GT$8from_der17h*
  .text._ZN60_$LT$F$u20$as$u20$nom..internal..Parser$LT$I$C$O$C$E$GT$$GT$5parse17h*
  .text._ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
@@ -3307,11 +3308,8 @@ SECTIONS {
  .text.ecp_nistz256_point_mul_*
  .text.exit.mi_proc*
  .text.exit.rand_th*
- .text.mi_arena_pag*
- .text.mi_arena_try*
- .text.mi_bbitmap_c*
+ .text.mi_bitmap_ch*
  .text.mi_bitmap_cl*
- .text.mi_bitmap_tr*
  .text.mi_heap_stats_merge_to_s*
  .text.mi_process_d*
  .text.mi_pthread_d*
@@ -3625,6 +3623,8 @@ SECTIONS {
  .text._ZN5alloc11collections5btree4node210Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Mut$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..Edge$GT$16insert_recursing17h*
  .text._ZN5alloc11collections5btree4node210Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Mut$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..Edge$GT$6insert17h*
  .text._ZN5alloc11collections5btree8navigate263_$LT$impl$u20$alloc..collections..btree..node..Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Dying$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..Edge$GT$$GT$16deallocating_end17h*
+ .text._ZN5alloc11collections5btree8navigate263_$LT$impl$u20$alloc..collections..btree..node..Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Dying$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..Edge$GT$$GT$17deallocating_next17h*
+ .text._ZN5alloc11collections5btree8navigate39LazyLeafRange$LT$BorrowType$C$K$C$V$GT$10init_front17h*
  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9do*
  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
  .text._ZN5alloc4sync17*
@@ -3651,6 +3651,9 @@ SECTIONS {
 )
 *.pintle_encryption.*(
  .text._RNvNtCslNYA*
+)
+*.pintle_etcd.*(
+ .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
 )
 *.pintle_kinds.*(
  .text._RNvNtCslNYA*
@@ -3843,7 +3846,7 @@ SECTIONS {
  .text._RNCINvMs0_NtNtCsjrHSEGnQ3l9_3std4sync4onceNtB8_4Once9*
  .text._RNvMNtNtNtNtCsjrHSEGnQ3l9_3std3sys4*
  .text._RNvMNtNtNtNtCsjrHSEGnQ3l9_3std3sys7process4unix4unixNtNtB4_6common7Command5*
- .text._RNvMs0_NtNtNtN*
+ .text._RNvMs0_NtNtN*
  .text._RNvMsY_NtCs*
  .text._RNvMs_NtNtNtCsjrHSEGnQ3l9_3std3*
  .text._RNvMs_NtNtNtNtCsjrHSEGnQ3l9_3std3sys7process4unix6commonNtB4_7Command3n*
@@ -3914,7 +3917,6 @@ SECTIONS {
  .text._ZN11x509_parser10extensions6parser26parse_e*
  .text._ZN158_$LT$asn1_rs..asn1_types..sequence..iterator..SequenceIterator$LT$T$C$asn1_rs..traits..DerParser$C$E$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
  .text._ZN4core4iter8adapters11try_process17h*
- .text._ZN52_$LT$Q$*
  .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$16extend_desugared17h*
  .text._ZN5alloc5sl*
  .text._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*
