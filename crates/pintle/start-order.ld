@@ -1,10 +1,15 @@
 /* Written by `cargo xtask start-order`. A line that matches nothing does no harm. */
 SECTIONS {
+.plt : { *(.plt) }
 .text.start : {
+*aws_lc_sys*(.text .text.*_words52 .text.*RSAZ_* .text.*BN_* .text.*bn_*)
 *crt1.o(.text)
 *crtbegin*.o(.text)
 *.crc32fast.*(.text.*)
 *.parking_lot*(.text.*)
+*.tokio.*(.text.*5tokio7runtime*)
+*(.text.*4core4hash* .text.*core..hash..* .text.*binary_heap* .text.*thread_local* .text.*arc_swap*)
+*(.text.*5hyper5error* .text.*std..io..error..* .text.*SocketAddrV6* .text.*Ipv6Addr*)
 *(
  .text.AWSLC_fips_e*
  .text.AWSLC_hmac_i*
@@ -250,6 +255,7 @@ SECTIONS {
  .text.aws_lc_0_48_0_EVP_MD_b*
  .text.aws_lc_0_48_0_EVP_MD_f*
  .text.aws_lc_0_48_0_EVP_MD_s*
+ .text.aws_lc_0_48_0_EVP_MD_t*
  .text.aws_lc_0_48_0_EVP_PKEY_CTX_c*
  .text.aws_lc_0_48_0_EVP_PKEY_CTX_d*
  .text.aws_lc_0_48_0_EVP_PKEY_CTX_f*
@@ -309,6 +315,7 @@ SECTIONS {
  .text.aws_lc_0_48_0_RA*
  .text.aws_lc_0_48_0_RSASSA_PSS_PARAMS_f*
  .text.aws_lc_0_48_0_RSAZ_1*
+ .text.aws_lc_0_48_0_RSA_a*
  .text.aws_lc_0_48_0_RSA_b*
  .text.aws_lc_0_48_0_RSA_check_k*
  .text.aws_lc_0_48_0_RSA_f*
@@ -317,11 +324,12 @@ SECTIONS {
  .text.aws_lc_0_48_0_RSA_n*
  .text.aws_lc_0_48_0_RSA_padding_add_PKCS1_P*
  .text.aws_lc_0_48_0_RSA_padding_add_n*
+ .text.aws_lc_0_48_0_RSA_padding_check_PKCS1_t*
  .text.aws_lc_0_48_0_RSA_par*
  .text.aws_lc_0_48_0_RSA_pu*
  .text.aws_lc_0_48_0_RSA_sign_*
  .text.aws_lc_0_48_0_RSA_siz*
- .text.aws_lc_0_48_0_RSA_verify_*
+ .text.aws_lc_0_48_0_RSA_v*
  .text.aws_lc_0_48_0_SHA256*
  .text.aws_lc_0_48_0_SHA256_F*
  .text.aws_lc_0_48_0_SHA256_Init*
@@ -398,9 +406,7 @@ SECTIONS {
  .text.aws_lc_0_48_0_rsa_i*
  .text.aws_lc_0_48_0_rsa_private_transform_*
  .text.aws_lc_0_48_0_rsa_ps*
- .text.aws_lc_0_48_0_rsa_verify_P*
- .text.aws_lc_0_48_0_rsa_verify_p*
- .text.aws_lc_0_48_0_rsa_verify_r*
+ .text.aws_lc_0_48_0_rsa_v*
  .text.aws_lc_0_48_0_u*
  .text.aws_lc_0_48_0_v*
  .text.balance*
@@ -501,7 +507,6 @@ SECTIONS {
  .text.mi_arenas_page_a*
  .text.mi_arenas_page_r*
  .text.mi_arenas_tr*
- .text.mi_bbitmap_c*
  .text.mi_bbitmap_i*
  .text.mi_bbitmap_setN*
  .text.mi_bbitmap_si*
@@ -1825,8 +1830,7 @@ SECTIONS {
  .text._ZN11pintle_auth5authn13Authenticator2*
  .text._ZN11pintle_auth5authn13Authenticator3*
  .text._ZN11pintle_auth5authn15U*
- .text._ZN11pintle_auth5authn5chain1*
- .text._ZN11pintle_auth5authn5chain5*
+ .text._ZN11pintle_auth5authn5*
  .text._ZN11pintle_auth5authn6*
  .text._ZN11pintle_auth5authn9*
  .text._ZN11pintle_auth5authz10Authorizer3n*
@@ -2188,7 +2192,7 @@ SECTIONS {
  .text._ZN71_$LT$co*
  .text._ZN79_$LT$pi*
  .text._ZN8arc_swap*
- .text.unlikely._ZN3std4*
+ .text.unlikely._ZN3*
  .text.unlikely._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*
  .text.unlikely._ZN5alloc7raw_vec2*
 )
@@ -2756,9 +2760,7 @@ SECTIONS {
  .text._ZN5alloc3st*
  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
  .text._ZN5bytes5bytes10*
- .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow17h*
  .text._ZN5tokio7runtime4task3raw4poll17h*
- .text._ZN5tokio7runtime4task3raw7dealloc17h*
  .text._ZN5tokio7runtime4task4core17Core$LT$T$C$S$GT$9set_stage17h*
  .text._ZN5tokio7runtime4task4l*
  .text._ZN5tokio7runtime4task7harness20Harness$LT$T$C$S$GT$8complete17h*
@@ -3207,8 +3209,9 @@ SECTIONS {
  .text._ZN11x509_parser10extensions6parser23*
  .text._ZN11x509_parser10extensions6parser26parse_b*
  .text._ZN11x509_parser10extensions6parser32*
- .text._ZN11x509_parser11certificate14TbsCertificate14*
+ .text._ZN11x509_parser11certificate14TbsCertificate1*
  .text._ZN11x509_parser11certificate16*
+ .text._ZN11x509_parser11certificate2*
  .text._ZN11x509_parser4x5091*
  .text._ZN11x509_parser4x50921*
  .text._ZN121_$LT$x*
@@ -3281,7 +3284,6 @@ SECTIONS {
  .text.aws_lc_0_48_0_EC_KEY_p*
  .text.aws_lc_0_48_0_EC_KEY_s*
  .text.aws_lc_0_48_0_EC_group_p*
- .text.aws_lc_0_48_0_EVP_MD_t*
  .text.aws_lc_0_48_0_EVP_marshal_private_key*
  .text.aws_lc_0_48_0_bn_c*
  .text.aws_lc_0_48_0_bn_f*
@@ -3308,6 +3310,7 @@ SECTIONS {
  .text.ecp_nistz256_point_mul_*
  .text.exit.mi_proc*
  .text.exit.rand_th*
+ .text.mi_bbitmap_c*
  .text.mi_bitmap_ch*
  .text.mi_bitmap_cl*
  .text.mi_heap_stats_merge_to_s*
@@ -3775,6 +3778,8 @@ SECTIONS {
  .text._ZN4core3ptr58drop_in_place$LT$p*
  .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$C$V$C$A$GT$10dying_next17h*
  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
+ .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow17h*
+ .text._ZN5tokio7runtime4task3raw7dealloc17h*
  .text._ZN65_$LT$pintle_store..error..Error$u20$as$u20$core..c*
  .text._ZN70_$LT$pi*
  .text._ZN88_$LT$pintle_store..backend..memory..Memory$u20$as$u20$pintle_store..backend..Backend$GT$6*
@@ -3839,6 +3844,9 @@ SECTIONS {
  .text._ZN6rustls6crypto9aws_lc_rs4sign14any_ec*
  .text._ZN6rustls6crypto9aws_lc_rs4sign15*
 )
+*.signal_hook_registry.*(
+ .text._ZN20signal_*
+)
 *.std.*(
  .text._RINvMs_NtNtNtCslNYArtu3iFV_5alloc11collections5btree6removeINtNtB7_4node6HandleINtBY_7NodeRefNtNtBY_6marker3Mutj*
  .text._RINvNtNtNtNtCsjrHSEGnQ3l9_3std3sys12thread_local6native5eager7destroyINtNtCsgEmfK2I1SDS_4core4cell4CellN*
@@ -3871,6 +3879,7 @@ SECTIONS {
  .text._ZN8tempfile*
 )
 *.tokio.*(
+ .text._ZN20signal_*
  .text._ZN3std3sys1*
  .text._ZN3std6thre*
  .text._ZN4core3ptr104*

@@ -1,6 +1,7 @@
 //! The linker script that puts the functions which a start runs side by side.
 //!
-//! Linux reads and maps a program 64 KB at a time, so a fifth of the code, if scattered, brings in nearly all of it.
+//! Linux maps a program in pieces of 64 KB, or of 512 KB where it has read that much ahead. So a fifth of the code, if
+//! scattered, brings in nearly all of it.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt::Write;
@@ -15,8 +16,15 @@ use anyhow::{Result, ensure};
 use crate::control_plane::{ControlPlane, Extras, Server, output};
 
 const SCRIPT: &str = "crates/pintle/start-order.ld";
-/// What runs before `main`, and what runs only on some processors or when threads meet.
-const UNTRACED: &str = "*crt1.o(.text)\n*crtbegin*.o(.text)\n*.crc32fast.*(.text.*)\n*.parking_lot*(.text.*)";
+/// What one trace cannot be trusted to show: code that runs before `main`, only on some processors, or as timing has it.
+const UNTRACED: &str = "*aws_lc_sys*(.text .text.*_words52 .text.*RSAZ_* .text.*BN_* .text.*bn_*)
+*crt1.o(.text)
+*crtbegin*.o(.text)
+*.crc32fast.*(.text.*)
+*.parking_lot*(.text.*)
+*.tokio.*(.text.*5tokio7runtime*)
+*(.text.*4core4hash* .text.*core..hash..* .text.*binary_heap* .text.*thread_local* .text.*arc_swap*)
+*(.text.*5hyper5error* .text.*std..io..error..* .text.*SocketAddrV6* .text.*Ipv6Addr*)";
 /// Long enough for the server to renew its lease.
 const IDLE: Duration = Duration::from_secs(12);
 /// As kubeadm sets them.
@@ -37,7 +45,9 @@ pub fn write(workspace: &Path) -> Result<()> {
     fs::set_permissions(&traced, Permissions::from_mode(0o700))?;
 
     let mut plane = ControlPlane::start_with(Server::With(&traced, FLAGS), &Extras::default())?;
-    for caller in ["--http2", "--http1.1", "--http1.1 --cert server.crt --key server.key"] {
+    let issue = "req -x509 -CA server.crt -CAkey server.key -key server.key -subj /CN=client -out client.crt";
+    plane.run(Path::new("openssl"), issue)?;
+    for caller in ["--http2", "--http1.1", "--http1.1 --cert client.crt --key server.key"] {
         output(plane.anonymous_curl("/livez").args(caller.split(' ')))?;
     }
     std::thread::sleep(IDLE);
@@ -51,7 +61,7 @@ pub fn write(workspace: &Path) -> Result<()> {
     let mut sections = sections_in(&map);
     ensure!(!sections.is_empty(), "the program was not linked by lld");
     writeln!(script, "/* Written by `cargo xtask start-order`. A line that matches nothing does no harm. */")?;
-    writeln!(script, "SECTIONS {{\n.text.start : {{\n{UNTRACED}")?;
+    writeln!(script, "SECTIONS {{\n.plt : {{ *(.plt) }}\n.text.start : {{\n{UNTRACED}")?;
     for symbols in [server, up] {
         let is_called = |section: &mut Section| section.symbols.iter().any(|symbol| symbols.contains(*symbol));
         let mut called = BTreeMap::<_, Vec<_>>::new();
