@@ -26,7 +26,7 @@ pub use authn::{
     Authenticated, AuthenticationConfiguration, Authenticator, AuthenticatorOptions, Authorities, FrontProxy,
     JwtAuthenticator, Peer, StaticTokens, TOKEN_PROTOCOL, TokenWebhook, Unauthenticated, requested_subject,
 };
-pub use authz::{AccessWebhook, Authorizer, Decision, Mode, Referenced, Ruling, Watched, pod_references};
+pub use authz::{AccessWebhook, Authorizer, Decision, Mode, POD_READS, Referenced, Ruling, Watched, pod_references};
 pub use impersonation::{ImpersonationError, impersonate};
 pub use objects::{Liveness, ObjectKind, Objects};
 pub use user::User;

@@ -7,15 +7,16 @@ use std::time::Duration;
 use async_trait::async_trait;
 use pintle_admission::{Chain, Cluster};
 use pintle_api::core_v1::ResourceQuota;
-use pintle_auth::{Authenticator, Authorizer, User};
+use pintle_auth::{Authenticator, Authorizer, POD_READS, User};
 use pintle_codec::protobuf::{Projection, decode_resting};
 use pintle_kinds::shared::ip::Cidr;
 use pintle_schema::{Resource, Struct, structs};
-use pintle_store::{Collection, Scope, Store};
+use pintle_store::{Change, Collection, Object, Scope, Store};
 use pintle_value::Value;
 use pintle_value::labels::Selector;
 
 use crate::extensions::service::Ledger;
+use crate::handle::INDEXED_FIELD;
 use crate::{Definitions, Handle, TokenPolicy, no_such_resource};
 
 /// The flags that the verbs obey.
@@ -76,6 +77,7 @@ impl Registry {
             shared: shared.clone(),
         });
         registry.inform_authorizer();
+        registry.show_pods_to_authorizer();
         if let Some(services) = registry.find("", "v1", "services") {
             registry.ledger.follow(&services.objects);
         }
@@ -114,10 +116,8 @@ impl Registry {
         for &(kind, group, resource) in self.authorizer.watched() {
             let Some(handle) = self.find(group, "v1", resource) else { continue };
             let (authorizer, codec) = (self.authorizer.clone(), handle.stored);
-            let reads = kind.reads().and_then(|paths| Projection::new(codec.root, paths.iter().copied()).ok());
-            handle.objects.observe_in_parallel(move |change| {
-                let tree =
-                    change.object.as_ref().map(|object| decode_resting(codec.root, object.value(), reads.as_ref()));
+            handle.objects.observe(move |change| {
+                let tree = change.object.as_ref().map(|object| decode_resting(codec.root, object.value(), None));
                 match (tree, change.object.as_ref().or(change.previous.as_ref())) {
                     (Some(Ok(tree)), _) => authorizer.put(kind, &tree),
                     (_, Some(gone)) => authorizer.remove(kind, gone.namespace(), gone.name()),
@@ -125,6 +125,24 @@ impl Registry {
                 }
             });
         }
+    }
+
+    fn show_pods_to_authorizer(&self) {
+        let Some(pods) = self.handle_of(&structs::core_v1::POD) else { return };
+        let reads = Arc::new(Projection::new(&structs::core_v1::POD, POD_READS.iter().copied()).ok());
+        let read = move |pod: &Object| decode_resting(&structs::core_v1::POD, pod.value(), (*reads).as_ref()).ok();
+        let (authorizer, read_changed) = (self.authorizer.clone(), read.clone());
+        pods.objects.observe_changes(move |Change { object, previous, .. }| {
+            let Some(named) = object.as_ref().or(previous.as_ref()) else { return };
+            let node = object.as_ref().map_or("", |pod| pod.field(INDEXED_FIELD));
+            authorizer.pod_changed(named.namespace(), named.name(), node, || read_changed(named));
+        });
+        // The store holds the authorizer, which must not keep the store open in turn.
+        let pods = Arc::downgrade(pods);
+        self.authorizer.find_pods_with(move |node| {
+            let page = pods.upgrade().map(|pods| pods.objects.list(&Scope::field(INDEXED_FIELD, node).into()));
+            page.iter().flat_map(|page| &page.objects).filter_map(&read).collect()
+        });
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use parking_lot::{Mutex, RwLock};
 
 use crate::outline::Outline;
-use crate::sorted::Sorted;
+use crate::sorted::{Slot, Sorted};
 use crate::watch::Watchers;
 use crate::{Change, Error, Object, Revision};
 
@@ -53,15 +53,16 @@ impl State {
     }
 
     pub fn apply(&mut self, change: &Change) {
-        let replaced = match &change.object {
-            Some(object) => self.objects.insert(object.clone()),
+        let new = change.object.clone().map(Slot::from);
+        if let Some(index) = &mut self.index {
+            index.apply(change.previous.as_ref(), new.as_ref());
+        }
+        let replaced = match new {
+            Some(new) => self.objects.insert(new),
             None => self.objects.remove(change.key()),
         };
         let namespaced = |version: &Option<Object>| version.iter().filter(|o| !o.namespace_bytes().is_empty()).count();
         self.namespaced = self.namespaced + namespaced(&change.object) - namespaced(&replaced);
-        if let Some(index) = &mut self.index {
-            index.apply(change);
-        }
         self.history.push(change.clone());
     }
 }
@@ -75,7 +76,7 @@ pub(crate) struct Index {
 impl Index {
     pub fn new(field: &str, objects: &Sorted) -> Self {
         let mut index = Self { field: field.into(), by_value: HashMap::new() };
-        objects.iter().for_each(|object| index.insert(object));
+        objects.slots().for_each(|slot| index.insert(slot));
         index
     }
 
@@ -83,26 +84,27 @@ impl Index {
         self.by_value.get(value.as_bytes())
     }
 
-    fn apply(&mut self, change: &Change) {
-        let [new, old] = [&change.object, &change.previous].map(|o| o.as_ref().map(|o| o.field_bytes(&self.field)));
-        if let Some(old) = old.filter(|_| old != new)
+    fn apply(&mut self, previous: Option<&Object>, new: Option<&Slot>) {
+        if let Some(previous) = previous
+            && let old = previous.field_bytes(&self.field)
+            && new.is_none_or(|new| new.object.field_bytes(&self.field) != old)
             && let Some(objects) = self.by_value.get_mut(old)
         {
-            objects.remove(change.key());
+            objects.remove(previous.key_bytes());
             if objects.is_empty() {
                 self.by_value.remove(old);
             }
         }
-        if let Some(object) = &change.object {
-            self.insert(object);
+        if let Some(new) = new {
+            self.insert(new);
         }
     }
 
-    fn insert(&mut self, object: &Object) {
-        let value = object.field_bytes(&self.field);
+    fn insert(&mut self, slot: &Slot) {
+        let value = slot.object.field_bytes(&self.field);
         match self.by_value.get_mut(value) {
-            Some(objects) => objects.insert(object.clone()),
-            None => self.by_value.entry(value.into()).or_default().insert(object.clone()),
+            Some(objects) => objects.insert(slot.clone()),
+            None => self.by_value.entry(value.into()).or_default().insert(slot.clone()),
         };
     }
 }

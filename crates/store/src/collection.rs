@@ -1,7 +1,6 @@
 //! The handle through which one resource is read and written.
 
 use std::sync::Arc;
-use std::thread;
 
 use tokio::task::JoinHandle;
 
@@ -81,29 +80,16 @@ impl Collection {
     /// start writes, but must not wait for one, add an observer or close the store.
     pub fn observe(&self, mut observer: impl FnMut(&Change) + Send + 'static) {
         let mut observers = self.cache.observers.lock();
-        self.as_creations().iter().for_each(&mut observer);
+        let current: Vec<_> = self.cache.state.read().objects.iter().cloned().collect();
+        for object in current {
+            observer(&Change { revision: object.revision(), object: Some(object), previous: None });
+        }
         observers.push(Box::new(observer));
     }
 
-    /// Like [`Self::observe`], but a large collection's current objects are given from several threads at once.
-    pub fn observe_in_parallel(&self, observer: impl Fn(&Change) + Send + Sync + 'static) {
-        const WORTH_A_THREAD: usize = 2000;
-        let (mut observers, creations) = (self.cache.observers.lock(), self.as_creations());
-        let threads =
-            if creations.len() > WORTH_A_THREAD { thread::available_parallelism().map_or(1, usize::from) } else { 1 };
-        let mut shares = creations.chunks(creations.len().div_ceil(threads).max(WORTH_A_THREAD));
-        thread::scope(|scope| {
-            let own = shares.next().unwrap_or_default();
-            shares.for_each(|share| drop(scope.spawn(|| share.iter().for_each(&observer))));
-            own.iter().for_each(&observer);
-        });
-        observers.push(Box::new(observer));
-    }
-
-    fn as_creations(&self) -> Vec<Change> {
-        let created =
-            |object: &Object| Change { revision: object.revision(), object: Some(object.clone()), previous: None };
-        self.cache.state.read().objects.iter().map(created).collect()
+    /// Like [`Self::observe`], without the current objects. Reads show a change before `observer` is called with it.
+    pub fn observe_changes(&self, observer: impl FnMut(&Change) + Send + 'static) {
+        self.cache.observers.lock().push(Box::new(observer));
     }
 
     fn put(

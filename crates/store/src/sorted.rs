@@ -19,9 +19,16 @@ impl KeyRange {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Slot {
     pub object: Object,
     pub labels: LabelSketch,
+}
+
+impl From<Object> for Slot {
+    fn from(object: Object) -> Self {
+        Self { labels: object.label_sketch(), object }
+    }
 }
 
 /// A sorted vector cut into chunks, none of them empty. Unlike a B-tree it can count a range without visiting it,
@@ -41,10 +48,9 @@ impl Sorted {
         self.chunks.get(chunk)?.get(at).map(|slot| &slot.object).filter(|object| object.key_bytes() == key)
     }
 
-    /// Returns the version that `object` replaces.
-    pub fn insert(&mut self, object: Object) -> Option<Object> {
-        let (index, at) = self.seek(object.key_bytes());
-        let new = Slot { labels: object.label_sketch(), object };
+    /// Returns the version that `new` replaces.
+    pub fn insert(&mut self, new: Slot) -> Option<Object> {
+        let (index, at) = self.seek(new.object.key_bytes());
         let Some(chunk) = self.chunks.get_mut(index) else {
             self.chunks = vec![vec![new]];
             return None;
@@ -74,8 +80,12 @@ impl Sorted {
         Some(removed)
     }
 
+    pub fn slots(&self) -> impl Iterator<Item = &Slot> {
+        self.chunks.iter().flatten()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Object> {
-        self.chunks.iter().flatten().map(|slot| &slot.object)
+        self.slots().map(|slot| &slot.object)
     }
 
     /// The objects in `range`, as consecutive slices.

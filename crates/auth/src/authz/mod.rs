@@ -29,7 +29,7 @@ use pintle_value::{Quoted, Str, Value, aggregate};
 use self::node::Nodes;
 pub use self::node_graph::Kind as Referenced;
 use self::node_graph::{Kind, Links, key};
-pub use self::node_needs::pod_references;
+pub use self::node_needs::{POD_READS, pod_references};
 use self::rbac::{Rbac, RoleName};
 use self::rule::Rule;
 pub use self::ruling::Ruling;
@@ -85,30 +85,21 @@ pub enum Watched {
     ClusterRoleBinding,
     Role,
     RoleBinding,
-    Pod,
     PersistentVolume,
     VolumeAttachment,
     ResourceSlice,
 }
 
 /// Each kind with its group and resource. RBAC's come first.
-const WATCHED: [(Watched, &str, &str); 8] = [
+const WATCHED: [(Watched, &str, &str); 7] = [
     (Watched::ClusterRole, "rbac.authorization.k8s.io", "clusterroles"),
     (Watched::ClusterRoleBinding, "rbac.authorization.k8s.io", "clusterrolebindings"),
     (Watched::Role, "rbac.authorization.k8s.io", "roles"),
     (Watched::RoleBinding, "rbac.authorization.k8s.io", "rolebindings"),
-    (Watched::Pod, "", "pods"),
     (Watched::PersistentVolume, "", "persistentvolumes"),
     (Watched::VolumeAttachment, "storage.k8s.io", "volumeattachments"),
     (Watched::ResourceSlice, "resource.k8s.io", "resourceslices"),
 ];
-
-impl Watched {
-    /// The dotted paths that [`Authorizer::put`] reads of this kind, where that is not the whole object.
-    pub fn reads(self) -> Option<&'static [&'static str]> {
-        (self == Watched::Pod).then_some(node_needs::POD_READS)
-    }
-}
 
 pub struct Authorizer {
     modes: ArcSwap<Vec<Mode>>,
@@ -188,9 +179,22 @@ impl Authorizer {
         self.set(kind, namespace, name, None);
     }
 
+    /// Says where to find the pods that are bound to a node. It must show each change before
+    /// [`pod_changed`](Self::pod_changed) tells of it.
+    pub fn find_pods_with(&self, pods_of_node: impl Fn(&str) -> Vec<Value> + Send + Sync + 'static) {
+        self.nodes.pods_of.get_or_init(|| Box::new(pods_of_node));
+    }
+
+    /// Records that a pod is now on `node`, or else on none or gone. It is read only if that node has been asking.
+    pub fn pod_changed(&self, namespace: &str, name: &str, node: &str, read: impl FnOnce() -> Option<Value>) {
+        self.nodes.set(&key(Kind::Pod, namespace, name), |graph| {
+            Links::of_pod(View::of(&graph.has_pods_of(node).then(read)??))
+        });
+    }
+
     fn set(&self, kind: Watched, namespace: &str, name: &str, object: Option<&Value>) {
         let link = |kind, links: &dyn Fn(&Value) -> Option<Links>| {
-            self.nodes.set(&key(kind, namespace, name), object.and_then(links));
+            self.nodes.set(&key(kind, namespace, name), |_| object.and_then(links));
         };
         let on_node =
             |kind, node: fn(&Value) -> &str| link(kind, &|it| Links::to_node(key(kind, namespace, name), node(it)));
@@ -205,7 +209,6 @@ impl Authorizer {
             (Watched::ClusterRoleBinding | Watched::RoleBinding, None) => {
                 self.rbac.write().remove_binding(namespace, name)
             }
-            (Watched::Pod, _) => link(Kind::Pod, &|pod| Links::of_pod(View::of(pod))),
             (Watched::PersistentVolume, _) => link(Kind::Volume, &|volume| Links::of_volume(View::of(volume))),
             (Watched::VolumeAttachment, _) => {
                 on_node(Kind::Attachment, |it| VolumeAttachment::of(it).spec().node_name())

@@ -5,8 +5,9 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use parking_lot::RwLock;
-use pintle_value::Quoted;
+use parking_lot::{RwLock, RwLockReadGuard, RwLockUpgradableReadGuard};
+use pintle_api::View;
+use pintle_value::{Quoted, Value};
 
 use super::node_graph::{Graph, Key, Kind, Links};
 use super::rule::Rule;
@@ -19,21 +20,40 @@ fn require(holds: bool, otherwise: &'static str) -> Answer {
     if holds { Ok(()) } else { Err(otherwise.into()) }
 }
 
+type PodsOfNode = Box<dyn Fn(&str) -> Vec<Value> + Send + Sync>;
+
 #[derive(Default)]
 pub(super) struct Nodes {
+    /// Holds all of a node's pods, or none. They are read when the node first asks, so that a start reads no pod.
     graph: RwLock<Graph>,
+    pub pods_of: OnceLock<PodsOfNode>,
     /// What every node may do with the resources that have no case of their own.
     rules: OnceLock<Vec<Rule>>,
 }
 
 impl Nodes {
-    /// Most pod updates change no link, and then take only the read lock.
-    pub fn set(&self, source: &Key, links: Option<Links>) {
-        match links {
-            Some(links) if !self.graph.read().holds(&links) => self.graph.write().put(&links),
-            None if self.graph.read().knows(source) => self.graph.write().remove(source),
+    /// Most updates change no link, and then hold up no request.
+    pub fn set(&self, source: &Key, links: impl FnOnce(&Graph) -> Option<Links>) {
+        let mut graph = self.graph.upgradable_read();
+        match links(&graph) {
+            Some(links) if !graph.holds(&links) => graph.with_upgraded(|graph| graph.put(&links)),
+            None if graph.knows(source) => graph.with_upgraded(|graph| graph.remove(source)),
             _ => {}
         }
+    }
+
+    fn graph_with_pods_of(&self, node: &str) -> RwLockReadGuard<'_, Graph> {
+        if let Some(graph) = Some(self.graph.read()).filter(|graph| graph.has_pods_of(node)) {
+            return graph;
+        }
+        // This lock keeps `set` out. So a change that `pods_of` does not show yet is recorded after these pods.
+        let mut graph = self.graph.upgradable_read();
+        let pods = self.pods_of.get().filter(|_| !graph.has_pods_of(node)).map_or_else(Vec::new, |read| read(node));
+        let links: Vec<_> = pods.iter().filter_map(|pod| Links::of_pod(View::of(pod))).collect();
+        if !links.is_empty() {
+            graph.with_upgraded(|graph| links.iter().for_each(|links| graph.put(links)));
+        }
+        RwLockUpgradableReadGuard::downgrade(graph)
     }
 
     pub fn authorize(&self, attributes: &Attributes) -> Answer {
@@ -41,7 +61,7 @@ impl Nodes {
         if node.is_empty() {
             return Err(format!("unknown node for user {}", Quoted(&attributes.user.name)).into());
         }
-        let request = Request { graph: &self.graph, node, verb: attributes.verb, target: attributes.resource() };
+        let request = Request { nodes: self, node, verb: attributes.verb, target: attributes.resource() };
         match (request.target.group, request.target.resource) {
             ("", "secrets") => request.read(Kind::Secret),
             ("", "configmaps") => request.read(Kind::ConfigMap),
@@ -64,7 +84,7 @@ impl Nodes {
 }
 
 struct Request<'a> {
-    graph: &'a RwLock<Graph>,
+    nodes: &'a Nodes,
     node: &'a str,
     verb: &'a str,
     target: Resource<'a>,
@@ -73,7 +93,7 @@ struct Request<'a> {
 impl Request<'_> {
     fn related(&self, kind: Kind) -> Answer {
         require(!self.target.name.is_empty(), "No Object name found")?;
-        if self.graph.read().relates(self.node, kind, self.target.namespace, self.target.name) {
+        if self.nodes.graph_with_pods_of(self.node).relates(self.node, kind, self.target.namespace, self.target.name) {
             return Ok(());
         }
         Err(format!("no relationship found between node '{}' and this object", self.node).into())

@@ -51,6 +51,8 @@ impl Links {
     pub fn of_pod(pod: &Pod) -> Option<Links> {
         let namespace = pod.metadata().namespace();
         let mut links = Links::to_node(key(Kind::Pod, namespace, pod.metadata().name()), pod.spec().node_name())?;
+        // So that even a pod that needs nothing gives its node an edge.
+        links.others.push(links.hub.clone());
         node_needs::of_pod(pod, |kind, name| {
             links.others.extend((!name.is_empty()).then(|| key(kind, namespace, name)))
         });
@@ -87,6 +89,10 @@ impl Graph {
 
     pub fn knows(&self, source: &Key) -> bool {
         self.sources.contains_key(source.as_slice())
+    }
+
+    pub fn has_pods_of(&self, node: &str) -> bool {
+        self.edges.contains_key(key(Kind::Node, "", node).as_slice())
     }
 
     pub fn put(&mut self, links: &Links) {

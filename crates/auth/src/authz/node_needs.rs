@@ -7,7 +7,8 @@ use pintle_api::core_v1::{Container, PersistentVolume, Pod, Volume};
 
 use super::node_graph::Kind;
 
-pub(super) const POD_READS: &[&str] = &[
+/// The dotted paths of a pod that the Node authorizer reads.
+pub const POD_READS: &[&str] = &[
     "metadata.name",
     "metadata.namespace",
     "metadata.annotations",

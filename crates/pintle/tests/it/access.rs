@@ -40,6 +40,39 @@ async fn a_binding_grants_at_once_and_its_deletion_revokes_at_once() {
 }
 
 #[tokio::test]
+async fn a_node_reads_what_its_pods_need_also_after_a_restart() {
+    const PODS: &str = "/api/v1/namespaces/default/pods";
+    async fn codes(server: &Server) -> Vec<u16> {
+        let (node, mut codes) =
+            ([("impersonate-user", "system:node:n"), ("impersonate-group", "system:nodes")], vec![]);
+        for name in ["a", "b"] {
+            codes.push(server.api.send(&format!("GET {CONFIG_MAPS}/{name}"), &node, "").await.code);
+        }
+        codes
+    }
+    let pod = |name: &str, node: &str| {
+        let container = json!({"name": "c", "image": "i", "envFrom": [{"configMapRef": {"name": name}}]});
+        json!({"metadata": {"name": name}, "spec": {"nodeName": node, "containers": [container]}})
+    };
+    let server = Server::start().await;
+    server.api.post("/api/v1/namespaces/default/serviceaccounts", json!({"metadata": {"name": "default"}})).await.ok();
+    for (name, node) in [("a", "n"), ("b", "")] {
+        server.api.config_map(name).await;
+        server.api.post(PODS, pod(name, node)).await.ok();
+    }
+    let server = Server::up(server.kill()).await;
+    assert_eq!(codes(&server).await, [200, 403]);
+    server
+        .api
+        .post(&format!("{PODS}/b/binding"), json!({"metadata": {"name": "b"}, "target": {"name": "n"}}))
+        .await
+        .ok();
+    assert_eq!(codes(&server).await, [200, 200]);
+    server.api.delete(&format!("{PODS}/a?gracePeriodSeconds=0")).await.ok();
+    assert_eq!(codes(&server).await, [403, 200]);
+}
+
+#[tokio::test]
 async fn nobody_creates_by_patching_or_grants_what_they_lack() {
     let server = Server::with_flags("--token-auth-file=tokens.csv", &[("tokens.csv", "secret,ann,1")]).await;
     let rules = json!([

@@ -71,12 +71,12 @@ fn replay(connection: &Connection, records: &mut dyn Iterator<Item = Result<Reco
         loaded.last_change = revision;
         loaded.unreadable.remove(&key);
         let replaced = match object {
-            Ok(Some(object)) => loaded.objects.insert(object),
+            Ok(Some(object)) => loaded.objects.insert(object.into()),
             Ok(None) => loaded.objects.remove(key.as_bytes()),
             // A row under a key that has been retired does no harm if a later one replaces it.
             Err(error @ Error::Unreadable { .. }) => {
                 loaded.unreadable.insert(key.clone(), error);
-                loaded.objects.insert(Draft::of_key(&key).build(revision, &[])?)
+                loaded.objects.insert(Draft::of_key(&key).build(revision, &[])?.into())
             }
             Err(error) => return Err(error),
         };
