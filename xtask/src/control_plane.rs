@@ -4,10 +4,11 @@ use std::fs::{self, File};
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::thread::sleep;
+use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use pintle_client::{Authorization, Client, Config, Credentials, Trust};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -112,6 +113,7 @@ impl ControlPlane {
     }
 
     pub fn start_server(&mut self) -> Result<()> {
+        let is_ready = self.readiness_probe()?;
         let ((binary, flags, place), began) = (self.server.clone(), Instant::now());
         self.spawn("server", &binary, &flags)?;
         self.processes[place..].rotate_right(1);
@@ -120,9 +122,25 @@ impl ControlPlane {
             ensure!(self.processes[place].0.try_wait()?.is_none(), "the server ended: {}", self.log("server")?);
             sleep(Duration::from_millis(1));
         }
-        let ready = wait_until("the server is ready", || Ok(self.get("/readyz").is_ok()));
+        let ready = wait_until("the server is ready", is_ready);
         self.start_time = began.elapsed();
         ready.with_context(|| self.log("server").unwrap_or_default())
+    }
+
+    /// It asks from this process, since starting curl can take as long as starting Pintle.
+    fn readiness_probe(&self) -> Result<impl Fn() -> Result<bool> + use<>> {
+        let (config, url) = (self.client_config(&self.token("admin"))?, format!("{}/readyz", self.url));
+        let ask = move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            Ok(runtime.block_on(Client::new(&config)?.get(&url, Duration::from_secs(60), 1 << 20)).is_ok())
+        };
+        // The caller may be inside a runtime, which cannot run another.
+        Ok(move || thread::scope(|scope| scope.spawn(&ask).join()).unwrap_or(Ok(false)))
+    }
+
+    pub fn client_config(&self, token: &str) -> Result<Config> {
+        let credentials = Credentials { identity: None, authorization: Some(Authorization::bearer(token)?) };
+        Ok(Config { trust: Trust::of_bundle(&fs::read(self.file("server.crt"))?)?, credentials, ..Config::default() })
     }
 
     /// Kills the server, and starts it again on its data.

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use pintle_auth::pki::Authority;
-use pintle_client::{Authorization, Config, Credentials, Identity, Trust};
+use pintle_client::{Config, Credentials, Identity};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use serde_json::json;
@@ -46,7 +46,7 @@ impl<'a> Session<'a> {
             is_durable: true,
         };
         let plane = ControlPlane::start_with(server, &extras)?;
-        let link = Link::new(plane.url(), &config(&plane, with_token(&plane.token("bench"))?)?, CONNECTIONS)?;
+        let link = Link::new(plane.url(), &plane.client_config(&plane.token("bench"))?, CONNECTIONS)?;
         Ok(Session {
             options,
             plane,
@@ -74,13 +74,13 @@ impl<'a> Session<'a> {
     }
 
     pub fn config(&self, token: &str) -> Result<Config> {
-        config(&self.plane, with_token(token)?)
+        self.plane.client_config(token)
     }
 
     pub fn config_with_certificate(&self) -> Result<Config> {
         let own = self.authority.client("bench", &[])?;
         let identity = Some(Identity::from_pem(own.certificate.as_bytes(), own.key.as_bytes())?);
-        config(&self.plane, Credentials { identity, authorization: None })
+        Ok(Config { credentials: Credentials { identity, authorization: None }, ..self.config("none")? })
     }
 
     pub fn link_with(&self, config: &Config) -> Result<Link> {
@@ -139,12 +139,4 @@ impl<'a> Session<'a> {
         self.note(name, Figure::Cost(cost));
         Ok(())
     }
-}
-
-fn with_token(token: &str) -> Result<Credentials> {
-    Ok(Credentials { identity: None, authorization: Some(Authorization::bearer(token)?) })
-}
-
-fn config(plane: &ControlPlane, credentials: Credentials) -> Result<Config> {
-    Ok(Config { trust: Trust::of_bundle(&std::fs::read(plane.file("server.crt"))?)?, credentials, ..Config::default() })
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use http::{Method, StatusCode};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use pintle_client::{Authorization, Client, Config, Credentials, MAX_RESPONSE_BYTES, Trust, full};
+use pintle_client::{Client, MAX_RESPONSE_BYTES, full};
 use serde_json::{Value, json};
 
 use super::history::{Answer, At, Content, Event, KEYS, Key, Request, Revision, Selector, Version};
@@ -24,9 +24,7 @@ pub struct Api {
 
 impl Api {
     pub fn new(server: &ControlPlane) -> Result<Api> {
-        let trust = Trust::of_bundle(&std::fs::read(server.file("server.crt"))?)?;
-        let authorization = Some(Authorization::bearer(&server.token("admin"))?);
-        let config = Config { trust, credentials: Credentials { identity: None, authorization }, ..Config::default() };
+        let config = server.client_config(&server.token("admin"))?;
         Ok(Api { url: server.url().to_owned(), client: Client::new(&config)? })
     }
 
