@@ -60,9 +60,8 @@ impl Definition {
     /// `None` until the definition's names have been accepted.
     pub fn new(summary: &Summary, resting: Bytes) -> Option<Definition> {
         let is_offered = has_condition(summary, "NamesAccepted") || has_condition(summary, "Established");
-        let versions = is_offered.then(|| summary.spec().versions().iter().map(|spec| Version::new(summary, spec)))?;
-        let (summary, versions) = (summary.clone(), versions.collect());
-        Some(Definition { summary, versions, resting: resting.into(), schemas: OnceLock::new() })
+        let versions = is_offered.then(|| Version::all(summary))?;
+        Some(Definition { summary: summary.clone(), versions, resting: resting.into(), schemas: OnceLock::new() })
     }
 
     /// Whether this still stands for a definition that has been written again. If so, it lets go of the old bytes.
@@ -114,14 +113,22 @@ impl Definition {
 }
 
 impl Version {
-    fn new(summary: &Summary, spec: &CustomResourceDefinitionVersion) -> Version {
+    fn all(summary: &Summary) -> Vec<Version> {
+        let specs = summary.spec().versions();
+        let storage = specs.iter().find(|it| it.storage());
+        let current = specs.iter().filter(|it| it.served() && !it.deprecated()).map(|it| it.name());
+        let best = current.min_by(|left, right| compare_versions(left, right));
+        specs.iter().map(|spec| Version::new(summary, spec, storage.unwrap_or(spec).name(), best)).collect()
+    }
+
+    fn new(summary: &Summary, spec: &CustomResourceDefinitionVersion, storage: &str, best: Option<&str>) -> Version {
         let scale = spec.subresources().and_then(|it| it.scale()).map(|scale| ScalePaths {
             wanted: scale.spec_replicas_path().into(),
             actual: scale.status_replicas_path().into(),
             selector: scale.label_selector_path().filter(|path| !path.is_empty()).map(Str::new),
         });
-        let warning = spec.deprecated().then(|| deprecation(summary, spec));
-        Version { resource: resource(summary, spec), spec: spec.clone(), scale, warning }
+        let warning = spec.deprecated().then(|| deprecation(summary, spec, best));
+        Version { resource: resource(summary, spec, storage), spec: spec.clone(), scale, warning }
     }
 
     pub(crate) fn has_status(&self) -> bool {
@@ -134,24 +141,21 @@ fn identity(summary: &Summary) -> String {
     format!("{} {} {}", metadata.uid(), metadata.generation(), summary.status().accepted_names().tree())
 }
 
-/// Unless the definition has words of its own, it names the best later version, if there is one.
-fn deprecation(summary: &Summary, version: &CustomResourceDefinitionVersion) -> String {
+/// Unless the definition has words of its own, it names the `best` current version, if that is a later one.
+fn deprecation(summary: &Summary, version: &CustomResourceDefinitionVersion, best: Option<&str>) -> String {
     if let Some(own) = version.deprecation_warning() {
         return own.to_owned();
     }
     let (group, kind) = (summary.spec().group(), summary.spec().names().kind());
-    let current = summary.spec().versions().iter().filter(|it| it.served() && !it.deprecated()).map(|it| it.name());
-    let best = current.min_by(|left, right| compare_versions(left, right));
     let successor = best.filter(|best| compare_versions(best, version.name()).is_lt());
     let advice = successor.map(|successor| format!("; use {group}/{successor} {kind}")).unwrap_or_default();
     format!("{group}/{} {kind} is deprecated{advice}", version.name())
 }
 
-fn resource(summary: &Summary, version: &CustomResourceDefinitionVersion) -> &'static Resource {
+fn resource(summary: &Summary, version: &CustomResourceDefinitionVersion, storage: &str) -> &'static Resource {
     use Verb::*;
     static RESOURCES: Forever<Resource> = Forever::new();
     let (spec, names) = (summary.spec(), summary.status().accepted_names());
-    let storage = spec.versions().iter().find(|it| it.storage()).unwrap_or(version).name();
     let [has_status, has_scale] = ["status", "scale"].map(|name| !version.tree().dig(["subresources", name]).is_null());
     let key = format!(
         "{} {} {storage} {} {has_status} {has_scale} {}",

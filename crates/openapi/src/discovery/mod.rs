@@ -62,6 +62,9 @@ pub enum Origin {
 /// All that is served, in the order that clients should prefer it.
 pub struct Catalog(Vec<Group>);
 
+/// Where each group is in a catalog, and each version in its group, until they are sorted.
+type Places = HashMap<Str, (usize, HashMap<Str, usize>)>;
+
 struct Group {
     name: Str,
     versions: Vec<Version>,
@@ -101,9 +104,10 @@ impl Catalog {
 
     /// Adds the aggregated APIs, and puts all in the order of their priorities. `compare_versions` breaks ties.
     pub fn register(&mut self, registrations: Vec<Registration>, compare_versions: fn(&str, &str) -> Ordering) {
-        let mut places = self.0.iter().enumerate().map(|(place, group)| (group.name.clone(), place)).collect();
+        let within = |group: &Group| group.versions.iter().map(|it| it.name.clone()).zip(0..).collect();
+        let mut places: Places = (0..).zip(&self.0).map(|(place, it)| (it.name.clone(), (place, within(it)))).collect();
         for Registration { group, version, priorities, origin } in registrations {
-            if matches!(origin, Origin::Own) && self.find(&group, &version).is_none() {
+            if matches!(origin, Origin::Own) && !places.get(&group).is_some_and(|it| it.1.contains_key(&version)) {
                 continue;
             }
             let entry = self.entry(&mut places, &group, &version);
@@ -120,13 +124,13 @@ impl Catalog {
         self.0.sort_by_cached_key(|group| (Reverse(group.lead().0), group.name.clone()));
     }
 
-    fn entry(&mut self, places: &mut HashMap<Str, usize>, group: &str, version: &str) -> &mut Version {
-        let place = *places.entry(group.into()).or_insert(self.0.len());
-        if place == self.0.len() {
+    fn entry(&mut self, places: &mut Places, group: &str, version: &str) -> &mut Version {
+        let (place, within) = places.entry(group.into()).or_insert_with(|| {
             self.0.push(Group { name: group.into(), versions: Vec::new() });
-        }
-        let versions = &mut self.0[place].versions;
-        let place = versions.iter().position(|known| known.name == version).unwrap_or_else(|| {
+            (self.0.len() - 1, HashMap::new())
+        });
+        let versions = &mut self.0[*place].versions;
+        let place = *within.entry(version.into()).or_insert_with(|| {
             versions.push(Version {
                 name: version.into(),
                 api_version: [group, version].join("/").trim_start_matches('/').into(),

@@ -41,7 +41,12 @@ struct Served {
 }
 
 /// The established definitions at one moment, as discovery and OpenAPI show them.
-pub struct Published(Vec<(Arc<Definition>, bool)>);
+pub struct Published {
+    /// Each with whether it is terminating.
+    all: Vec<(Arc<Definition>, bool)>,
+    /// The places in `all` of those that serve something in a group version.
+    by_api_version: BTreeMap<&'static str, Vec<usize>>,
+}
 
 /// A definition cannot add to a built-in group version, nor take one over.
 fn is_built_in(resource: &Resource) -> bool {
@@ -129,7 +134,7 @@ impl Definitions {
         let snapshot = || {
             let established = entries.values().filter(|entry| entry.face().is_some());
             let families = established.filter_map(|entry| Some(&entry.served.as_ref()?.family));
-            Arc::new(Published(families.map(|it| (it.definition.clone(), it.is_terminating())).collect()))
+            Arc::new(Published::new(families.map(|it| (it.definition.clone(), it.is_terminating())).collect()))
         };
         self.published.lock().get_or_insert_with(snapshot).clone()
     }
@@ -164,9 +169,22 @@ impl Served {
 }
 
 impl Published {
+    fn new(all: Vec<(Arc<Definition>, bool)>) -> Published {
+        let mut by_api_version = BTreeMap::<_, Vec<_>>::new();
+        for (place, (definition, _)) in all.iter().enumerate() {
+            served_resources(definition)
+                .for_each(|it| by_api_version.entry(it.kind.api_version).or_default().push(place));
+        }
+        Published { all, by_api_version }
+    }
+
+    pub fn api_versions(&self) -> impl Iterator<Item = &'static str> {
+        self.by_api_version.keys().copied()
+    }
+
     /// Each resource with its verbs: by group, then from the best version down, then by name.
     pub fn offers(&self) -> impl Iterator<Item = (&'static Resource, &'static [Verb])> {
-        let offers = self.0.iter().flat_map(|(definition, is_terminating)| {
+        let offers = self.all.iter().flat_map(|(definition, is_terminating)| {
             served_resources(definition).map(|it| (it, if *is_terminating { WHILE_TERMINATING } else { it.verbs }))
         });
         let mut offers: Vec<_> = offers.collect();
@@ -179,9 +197,12 @@ impl Published {
         offers.into_iter()
     }
 
-    /// Those that serve something in this group version, or in any.
-    pub fn definitions(&self, api_version: Option<&str>) -> impl Iterator<Item = &Definition> {
-        let is_wanted = move |it: &Resource| api_version.is_none_or(|wanted| wanted == it.kind.api_version);
-        self.0.iter().map(|(definition, _)| &**definition).filter(move |it| served_resources(it).any(is_wanted))
+    /// Those that serve something.
+    pub fn definitions(&self) -> impl Iterator<Item = &Definition> {
+        self.all.iter().map(|(definition, _)| &**definition).filter(|it| served_resources(it).next().is_some())
+    }
+
+    pub fn definitions_in(&self, api_version: &str) -> impl Iterator<Item = &Definition> + use<'_> {
+        self.by_api_version.get(api_version).into_iter().flatten().map(|&place| &*self.all[place].0)
     }
 }

@@ -1,10 +1,9 @@
 //! `/openapi/v2` and `/openapi/v3`.
 
-use std::collections::BTreeSet;
-
 use http::StatusCode;
 use http::header::{ACCEPT, LOCATION};
 use pintle_codec::Format;
+use pintle_custom::Definition;
 use pintle_openapi::{Custom, Encoding};
 use pintle_registry::{Published, Result};
 
@@ -18,9 +17,8 @@ impl Server {
         let (cache, served) = (self.documents(), self.registry.settings.api.versions);
         let (published, aggregator) = (cache.published.clone(), self.aggregator.clone());
         let build = move || {
-            let paths = published.offers().map(|(resource, _)| resource.kind.api_version).collect::<BTreeSet<_>>();
             let entry = |api_version| Some((format!("apis/{api_version}"), custom_hash(&published, api_version)?));
-            pintle_openapi::v3_index(served, paths.into_iter().filter_map(entry).chain(aggregator.openapi_v3()))
+            pintle_openapi::v3_index(served, published.api_versions().filter_map(entry).chain(aggregator.openapi_v3()))
         };
         Ok(cache.get(exchange, "v3".into(), build).await?.respond(exchange, "text/plain; charset=utf-8"))
     }
@@ -33,8 +31,10 @@ impl Server {
         };
         let (cache, served) = (self.documents(), self.registry.settings.api.versions);
         let (published, aggregator) = (cache.published.clone(), self.aggregator.clone());
-        let build =
-            move || pintle_openapi::v2(served, custom_resources(&published, None), &aggregator.openapi_v2(), encoding);
+        let build = move || {
+            let custom = published.definitions().flat_map(|it| custom_resources(it, None));
+            pintle_openapi::v2(served, custom, &aggregator.openapi_v2(), encoding)
+        };
         let document = cache.get(exchange, format!("v2 {encoding:?}"), build).await?;
         Ok(document.respond(exchange, content_type))
     }
@@ -64,7 +64,8 @@ impl Server {
         }
         let key = format!("v3 {path} {encoding:?}");
         let build = move || {
-            let custom = || pintle_openapi::v3_from(custom_resources(&published, Some(&api_version)), &[], encoding);
+            let custom = published.definitions_in(&api_version).flat_map(|it| custom_resources(it, Some(&api_version)));
+            let custom = || pintle_openapi::v3_from(custom, &[], encoding);
             let remote = stand_in.map(|it| pintle_openapi::v3_from([], &[it.to_v3()], encoding));
             remote.or_else(|| pintle_openapi::v3(served, &path, encoding)).unwrap_or_else(custom)
         };
@@ -74,23 +75,21 @@ impl Server {
     }
 }
 
-/// Those of one group version, or of all. Each definition is decoded only when its turn comes.
-fn custom_resources<'a>(published: &'a Published, api_version: Option<&'a str>) -> impl Iterator<Item = Custom> {
-    published.definitions(api_version).flat_map(move |definition| {
-        let versions = definition.versions.iter().zip(definition.sources()).filter(move |(version, _)| {
-            version.spec.served() && api_version.is_none_or(|wanted| wanted == version.resource.kind.api_version)
-        });
-        versions.map(|(version, schema)| Custom {
-            resource: version.resource,
-            schema,
-            prunes: !definition.summary.spec().preserve_unknown_fields(),
-            selectable: version.spec.selectable_fields().iter().map(|field| field.json_path().into()).collect(),
-        })
+/// That of one group version, or those of all. This decodes the definition, so it is called only when its turn comes.
+fn custom_resources<'a>(definition: &'a Definition, api_version: Option<&'a str>) -> impl Iterator<Item = Custom> {
+    let versions = definition.versions.iter().zip(definition.sources()).filter(move |(version, _)| {
+        version.spec.served() && api_version.is_none_or(|wanted| wanted == version.resource.kind.api_version)
+    });
+    versions.map(|(version, schema)| Custom {
+        resource: version.resource,
+        schema,
+        prunes: !definition.summary.spec().preserve_unknown_fields(),
+        selectable: version.spec.selectable_fields().iter().map(|field| field.json_path().into()).collect(),
     })
 }
 
 fn custom_hash(published: &Published, api_version: &str) -> Option<String> {
-    let identities: Vec<_> = published.definitions(Some(api_version)).map(|it| it.identity()).collect();
+    let identities: Vec<_> = published.definitions_in(api_version).map(|it| it.identity()).collect();
     (!identities.is_empty()).then(|| pintle_openapi::hash_of((api_version, identities)))
 }
 
