@@ -16,6 +16,8 @@ SECTIONS {
  .text.AWS_LC_TRAMPOLINE_aws_lc_0_48_0_SHA3*
  .text.BN_from_mont*
  .text.EVP_MD_pctx_*
+ .text.KEM_ml_kem_7*
+ .text.KeccakF1600_*
  .text.__mi_stat_adjust_decrease_*
  .text.__mi_stat_co*
  .text.__mi_stat_decrease*
@@ -122,7 +124,7 @@ SECTIONS {
  .text.appendOnePat*
  .text.applyAffinit*
  .text.autoIncBegin*
- .text.aws_lc_0_48_0_AWSLC_non_fips_pkey_evp_a*
+ .text.aws_lc_0_48_0_AW*
  .text.aws_lc_0_48_0_BN_BLINDING_c*
  .text.aws_lc_0_48_0_BN_BLINDING_inve*
  .text.aws_lc_0_48_0_BN_BLINDING_n*
@@ -269,16 +271,14 @@ SECTIONS {
  .text.aws_lc_0_48_0_EVP_PKEY_b*
  .text.aws_lc_0_48_0_EVP_PKEY_cm*
  .text.aws_lc_0_48_0_EVP_PKEY_der*
- .text.aws_lc_0_48_0_EVP_PKEY_ec*
- .text.aws_lc_0_48_0_EVP_PKEY_ed*
+ .text.aws_lc_0_48_0_EVP_PKEY_e*
  .text.aws_lc_0_48_0_EVP_PKEY_f*
- .text.aws_lc_0_48_0_EVP_PKEY_get0*
+ .text.aws_lc_0_48_0_EVP_PKEY_g*
  .text.aws_lc_0_48_0_EVP_PKEY_h*
  .text.aws_lc_0_48_0_EVP_PKEY_i*
- .text.aws_lc_0_48_0_EVP_PKEY_kem_p*
- .text.aws_lc_0_48_0_EVP_PKEY_key*
+ .text.aws_lc_0_48_0_EVP_PKEY_k*
  .text.aws_lc_0_48_0_EVP_PKEY_m*
- .text.aws_lc_0_48_0_EVP_PKEY_new*
+ .text.aws_lc_0_48_0_EVP_PKEY_n*
  .text.aws_lc_0_48_0_EVP_PKEY_pqdsa_p*
  .text.aws_lc_0_48_0_EVP_PKEY_r*
  .text.aws_lc_0_48_0_EVP_PKEY_si*
@@ -301,9 +301,17 @@ SECTIONS {
  .text.aws_lc_0_48_0_HMAC_F*
  .text.aws_lc_0_48_0_HMAC_I*
  .text.aws_lc_0_48_0_HMAC_U*
+ .text.aws_lc_0_48_0_KEM_KEY_f*
+ .text.aws_lc_0_48_0_KEM_KEY_g*
+ .text.aws_lc_0_48_0_KEM_KEY_n*
+ .text.aws_lc_0_48_0_KEM_KEY_set_raw_p*
+ .text.aws_lc_0_48_0_KEM_find_k*
+ .text.aws_lc_0_48_0_Keccak1*
+ .text.aws_lc_0_48_0_KeccakF*
+ .text.aws_lc_0_48_0_KeccakS*
  .text.aws_lc_0_48_0_OPENSSL_c*
  .text.aws_lc_0_48_0_OPENSSL_fre*
- .text.aws_lc_0_48_0_OPENSSL_ma*
+ .text.aws_lc_0_48_0_OPENSSL_m*
  .text.aws_lc_0_48_0_OPENSSL_r*
  .text.aws_lc_0_48_0_OPENSSL_sk_f*
  .text.aws_lc_0_48_0_OPENSSL_sk_i*
@@ -337,9 +345,20 @@ SECTIONS {
  .text.aws_lc_0_48_0_SHA384_F*
  .text.aws_lc_0_48_0_SHA384_Init*
  .text.aws_lc_0_48_0_SHA384_U*
+ .text.aws_lc_0_48_0_SHA3_256*
+ .text.aws_lc_0_48_0_SHA3_512*
+ .text.aws_lc_0_48_0_SHA3_F*
+ .text.aws_lc_0_48_0_SHA3_I*
+ .text.aws_lc_0_48_0_SHA3_U*
  .text.aws_lc_0_48_0_SHA512_F*
  .text.aws_lc_0_48_0_SHA512_Init*
  .text.aws_lc_0_48_0_SHA512_U*
+ .text.aws_lc_0_48_0_SHAKE1*
+ .text.aws_lc_0_48_0_SHAKE256_*
+ .text.aws_lc_0_48_0_SHAKE_A*
+ .text.aws_lc_0_48_0_SHAKE_I*
+ .text.aws_lc_0_48_0_SHAKE_S*
+ .text.aws_lc_0_48_0_X*
  .text.aws_lc_0_48_0_aes_c*
  .text.aws_lc_0_48_0_bn_ad*
  .text.aws_lc_0_48_0_bn_as*
@@ -400,6 +419,8 @@ SECTIONS {
  .text.aws_lc_0_48_0_evp_pkey_set0*
  .text.aws_lc_0_48_0_ge*
  .text.aws_lc_0_48_0_i*
+ .text.aws_lc_0_48_0_ml_kem_768_encapsulate*
+ .text.aws_lc_0_48_0_ml_kem_common_encapsulate*
  .text.aws_lc_0_48_0_p3*
  .text.aws_lc_0_48_0_rd*
  .text.aws_lc_0_48_0_rsa_d*
@@ -409,6 +430,7 @@ SECTIONS {
  .text.aws_lc_0_48_0_rsa_v*
  .text.aws_lc_0_48_0_u*
  .text.aws_lc_0_48_0_v*
+ .text.aws_lc_0_48_0_x*
  .text.balance*
  .text.bignum_montm*
  .text.bignum_monts*
@@ -495,6 +517,8 @@ SECTIONS {
  .text.int_ec_free*
  .text.int_rsa_free*
  .text.int_rsa_size*
+ .text.kem_free*
+ .text.kem_ml_kem_7*
  .text.keywordCode.*
  .text.mi_abandoned*
  .text.mi_arena_fro*
@@ -552,6 +576,21 @@ SECTIONS {
  .text.mi_theap_uma*
  .text.mi_thread_in*
  .text.mi_zalloc_al*
+ .text.ml_kem_768_encaps*
+ .text.mlk_rej_unif*
+ .text.mlkem768_che*
+ .text.mlkem768_enc*
+ .text.mlkem768_gen*
+ .text.mlkem768_indcpa_e*
+ .text.mlkem768_pol*
+ .text.mlkem_poly_cbd2*
+ .text.mlkem_poly_co*
+ .text.mlkem_poly_f*
+ .text.mlkem_poly_i*
+ .text.mlkem_poly_m*
+ .text.mlkem_poly_n*
+ .text.mlkem_poly_r*
+ .text.mlkem_poly_t*
  .text.moveToChild*
  .text.moveToRoot*
  .text.newDatabase*
@@ -593,12 +632,18 @@ SECTIONS {
  .text.pkey_ec_deri*
  .text.pkey_ec_init*
  .text.pkey_ec_keyg*
+ .text.pkey_kem_cle*
+ .text.pkey_kem_encapsulate*
+ .text.pkey_kem_ini*
  .text.pkey_rsa_cle*
  .text.pkey_rsa_cop*
  .text.pkey_rsa_ctrl*
  .text.pkey_rsa_ini*
  .text.pkey_rsa_sig*
  .text.pkey_rsa_verify*
+ .text.pkey_x25519_ct*
+ .text.pkey_x25519_d*
+ .text.pkey_x25519_k*
  .text.posixIoFinde*
  .text.posixOpen*
  .text.propagateConstantExprRewrite*
@@ -920,6 +965,9 @@ SECTIONS {
  .text.wherePathSol*
  .text.whereScanInit*
  .text.whereScanNex*
+ .text.x25519_free*
+ .text.x25519_get_pu*
+ .text.x25519_set_pu*
  .text.yy_reduce.co*
  .text.zeroPage*
 )
@@ -976,7 +1024,7 @@ SECTIONS {
  .text._ZN9aws_lc_rs4aead3*
  .text._ZN9aws_lc_rs4hm*
  .text._ZN9aws_lc_rs6digest1*
- .text._ZN9aws_lc_rs8evp_pkey109_$LT$impl$u20$aws_lc_rs..ptr..ManagedPointer$LT$$BP$mut$u20$aws_lc_sys..universal_crypto..evp_pkey_st$GT$$GT$5*
+ .text._ZN9aws_lc_rs8evp_pkey1*
  .text._ZN9aws_lc_rs8evp_pkey95_$LT$impl$u20$aws_lc_rs..ptr..ConstPointer$LT$aws_lc_sys..universal_crypto..evp_pkey_st$GT$$GT$26*
  .text._ZN9aws_lc_rs9*
 )
@@ -1347,7 +1395,7 @@ SECTIONS {
  .text._ZN10num_big*
 )
 *.parking_lot.*(
- .text._ZN11parking*
+ .text._ZN11parking_lot7*
  .text.unlikely._ZN11parking_lot7*
  .text.unlikely._ZN3*
 )
@@ -1499,7 +1547,7 @@ SECTIONS {
  .text._ZN4core3ptr255*
  .text._ZN4core3ptr259drop_in_place$LT$tokio..f*
  .text._ZN4core3ptr260*
- .text._ZN4core3ptr261*
+ .text._ZN4core3ptr261drop_in_place$LT$h*
  .text._ZN4core3ptr269*
  .text._ZN4core3ptr274drop_in_place$LT$p*
  .text._ZN4core3ptr286drop_in_place$LT$t*
@@ -1693,6 +1741,8 @@ SECTIONS {
  .text._ZN102_$LT$pintle_admission..plugins..taints..NotReadyAtFirst$u20$as$u20$pintle_admission..chain..Plugin$GT$7*
  .text._ZN103_$LT$pintle_admission..plugins..default_class..Ingresses$u20$as$u20$pintle_admission..chain..Plugin$GT$5*
  .text._ZN103_$LT$pintle_admission..plugins..default_class..Ingresses$u20$as$u20$pintle_admission..chain..Plugin$GT$7*
+ .text._ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
+ .text._ZN104_$LT$core..iter..adapters..cloned..Cloned$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$9size_hint17h*
  .text._ZN104_$LT$pintle_admission..plugins..limit_ranger..LimitRanger$u20$as$u20$pintle_admission..chain..Plugin$GT$5*
  .text._ZN104_$LT$pintle_admission..plugins..limit_ranger..LimitRanger$u20$as$u20$pintle_admission..chain..Plugin$GT$7*
  .text._ZN104_$LT$pintle_admission..plugins..p*
@@ -1743,12 +1793,12 @@ SECTIONS {
  .text._ZN4core3ptr149*
  .text._ZN4core3ptr196*
  .text._ZN4core3ptr46drop_in_place$LT$p*
- .text._ZN4core3ptr48*
- .text._ZN4core3ptr71*
+ .text._ZN4core3ptr59drop_in_place$LT$$*
  .text._ZN4core3ptr81*
  .text._ZN4core5array40_$LT$impl$u20$$u5b$T$u3b$$u20$N$u5d$$GT$7try_map17h*
  .text._ZN51_$LT$dy*
  .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$14extend_trusted17h*
+ .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$16extend_desugared17h*
  .text._ZN5alloc3vec16Vec$LT$T$C$A$GT$6insert17h*
  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
  .text._ZN5alloc7raw_vec19RawVec$LT$T$C$A$GT$8grow_one17h*
@@ -1757,6 +1807,7 @@ SECTIONS {
  .text._ZN68_$LT$alloc..sync..Arc$LT$T$GT$$u20$as$u20$core..default..Default$GT$7default17h*
  .text._ZN70_$LT$alloc..vec..Vec$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
  .text._ZN79_$LT$pi*
+ .text._ZN86_$LT$alloc..vec..into_iter..IntoIter$LT$T$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
  .text._ZN92_$LT$pintle_admission..plugins..quota..Quotas$u20$as$u20$pintle_admission..chain..Plugin$GT$5*
  .text._ZN92_$LT$pintle_admission..plugins..quota..Quotas$u20$as$u20$pintle_admission..chain..Plugin$GT$7*
  .text._ZN92_$LT$tr*
@@ -1839,7 +1890,7 @@ SECTIONS {
  .text._ZN11pintle_auth5authz10escalation48_$LT$impl$u20$pintle_auth..authz..Authorizer$GT$10i*
  .text._ZN11pintle_auth5authz10escalation48_$LT$impl$u20$pintle_auth..authz..Authorizer$GT$16check_role_write1*
  .text._ZN11pintle_auth5authz10escalation48_$LT$impl$u20$pintle_auth..authz..Authorizer$GT$19*
- .text._ZN11pintle_auth5authz4node5*
+ .text._ZN11pintle_auth5authz4node5Nodes9*
  .text._ZN11pintle_auth5authz4rbac1*
  .text._ZN11pintle_auth5authz4rbac4Rbac11p*
  .text._ZN11pintle_auth5authz4rbac4Rbac14*
@@ -2095,7 +2146,6 @@ SECTIONS {
  .text._ZN18pintle_controllers7keepers7Trigger5after1*
  .text._ZN18pintle_controllers8identity8Identity3*
  .text._ZN18pintle_controllers8presence9*
- .text._ZN4core3ops8function5impls79_$LT$impl$u20$core..ops..function..FnMut$LT$A$GT$$u20$for$u20$$RF$mut$u20$F$GT$8call_mut17h*
  .text._ZN4core3ops8function6FnOnce9call_once17h*
  .text._ZN4core3ptr103*
  .text._ZN4core3ptr109drop_in_place$LT$a*
@@ -2111,11 +2161,11 @@ SECTIONS {
  .text._ZN4core3ptr245*
  .text._ZN4core3ptr46drop_in_place$LT$pintle_v*
  .text._ZN4core3ptr46drop_in_place$LT$t*
+ .text._ZN4core3ptr48drop_in_place$LT$pintle_store..e*
  .text._ZN4core3ptr50*
  .text._ZN4core3ptr54drop_in_place$LT$t*
  .text._ZN4core3ptr61*
  .text._ZN4core3ptr70drop_in_place$LT$c*
- .text._ZN4core3ptr71drop_in_place$LT$a*
  .text._ZN4core3ptr76*
  .text._ZN4core3ptr87*
  .text._ZN4core3ptr91*
@@ -2413,7 +2463,7 @@ SECTIONS {
  .text._ZN3std4sync6*
  .text._ZN4core3ptr169drop_in_place$LT$s*
  .text._ZN4core3ptr46drop_in_place$LT$p*
- .text._ZN4core3ptr71*
+ .text._ZN4core3ptr48*
  .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$1*
  .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$5*
  .text._ZN5alloc11collections5btree3map25BTreeMap$LT$K$C$V$C$A$GT$6*
@@ -2451,6 +2501,7 @@ SECTIONS {
  .text._ZN10pintle_api4*
  .text._ZN10pintle_api6access9set_items17h*
  .text._ZN10pintle_api9generated7meta_v110*
+ .text._ZN111_$LT$a*
  .text._ZN114_$LT$core..iter..adapters..flatten..FlatMap$LT$I$C$U$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
  .text._ZN115_$LT$core..iter..adapters..filter_map..FilterMap$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4next17h*
  .text._ZN12pintle_kinds6*
@@ -2508,7 +2559,9 @@ SECTIONS {
  .text._ZN15pintle_registry8internal5Trees12apply_status2*
  .text._ZN15pintle_registry8internal5Trees4*
  .text._ZN15pintle_registry8internal5Trees6create2*
- .text._ZN15pintle_registry8r*
+ .text._ZN15pintle_registry8registry8Registry1*
+ .text._ZN15pintle_registry8registry8Registry3*
+ .text._ZN15pintle_registry8registry8Registry4*
  .text._ZN16pintle_admission5*
  .text._ZN16pintle_admission8warnings8Warnings6*
  .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -2540,8 +2593,10 @@ SECTIONS {
  .text._ZN4core3ptr725*
  .text._ZN4core3ptr72drop_in_place$LT$a*
  .text._ZN4core3ptr73drop_in_place$LT$p*
+ .text._ZN4core3ptr808*
  .text._ZN4core3ptr83drop_in_place$LT$p*
  .text._ZN4core3ptr85drop_in_place$LT$pintle_s*
+ .text._ZN4core3ptr88drop_in_place$LT$alloc..vec..int*
  .text._ZN4core3ptr90drop_in_place$LT$pintle_a*
  .text._ZN4core3ptr90drop_in_place$LT$pintle_registry..internal..Trees..c*
  .text._ZN4core3ptr95drop_in_place$LT$core..a*
@@ -2645,9 +2700,9 @@ SECTIONS {
  .text._ZN4core3ptr63drop_in_place$LT$pintle_server..operations..p*
  .text._ZN4core3ptr64drop_in_place$LT$pintle_server..operations..p*
  .text._ZN4core3ptr70drop_in_place$LT$c*
- .text._ZN4core3ptr71drop_in_place$LT$a*
  .text._ZN4core3ptr71drop_in_place$LT$e*
  .text._ZN4core3ptr85drop_in_place$LT$a*
+ .text._ZN4core3ptr88drop_in_place$LT$alloc..vec..int*
  .text._ZN4core3ptr89drop_in_place$LT$pintle_a*
  .text._ZN4core3ptr90drop_in_place$LT$alloc..v*
  .text._ZN4core3ptr93drop_in_place$LT$p*
@@ -2685,8 +2740,8 @@ SECTIONS {
  .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h*
 )
 *.pintle_store.*(
+ .text._ZN102_$LT$p*
  .text._ZN116_$LT$core..iter..adapters..flatten..FlattenCompat$LT$I$C$U$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$8try_fold7flatten28_$u7b$$u7b$closure$u7d$$u7d$17h*
- .text._ZN12pintle_store10collection10Collection12a*
  .text._ZN12pintle_store10collection10Collection3*
  .text._ZN12pintle_store4list5*
  .text._ZN12pintle_store4list7Listing3*
@@ -2870,6 +2925,7 @@ SECTIONS {
  .text._RNvXsq_NtCs*
  .text._ZN100_$LT$rustls..msgs..handshake..CertificateRequestExtensions$u20$as$u20$rustls..msgs..codec..Codec$GT$6*
  .text._ZN100_$LT$rustls..msgs..handshake..NewSessionTicketPayloadTls13$u20$as$u20$rustls..msgs..codec..Codec$GT$6*
+ .text._ZN100_$LT$rustls..msgs..handshake..OcspCertificateStatusRequest$u20$as$u20$rustls..msgs..codec..Codec$GT$4*
  .text._ZN101_$LT$r*
  .text._ZN106_$LT$a*
  .text._ZN107_$LT$rustls..c*
@@ -2887,6 +2943,7 @@ SECTIONS {
  .text._ZN142_$LT$rustls..server..tls13*
  .text._ZN145_$LT$rustls..server..tls13..ExpectC*
  .text._ZN151_$LT$rustls..server..tls13*
+ .text._ZN4core3ops*
  .text._ZN4core3ptr120*
  .text._ZN4core3ptr41drop_in_place$LT$r*
  .text._ZN4core3ptr57drop_in_place$LT$rustls..s*
@@ -2904,6 +2961,7 @@ SECTIONS {
  .text._ZN5alloc11collections5*
  .text._ZN5alloc11collections9vec_deque21VecDeque$LT$T$C$A$GT$4*
  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
+ .text._ZN61_$LT$$u*
  .text._ZN69_$LT$rustls..c*
  .text._ZN69_$LT$rustls..key_log..NoKeyLog$u20$as$u20$rustls..key_log..KeyLog$GT$8*
  .text._ZN6rustls12common_state11CommonState13*
@@ -2989,8 +3047,10 @@ SECTIONS {
  .text._ZN93_$LT$ru*
  .text._ZN95_$LT$rustls..msgs..handshake..C*
  .text._ZN96_$LT$rustls..crypto..aws_lc_rs..k*
- .text._ZN96_$LT$rustls..crypto..aws_lc_rs..pq..mlkem..MlKem$u20$as$u20$rustls..crypto..SupportedKxGroup$GT$18u*
+ .text._ZN96_$LT$rustls..crypto..aws_lc_rs..pq..mlkem..MlKem$u20$as$u20$rustls..crypto..SupportedKxGroup$GT$1*
+ .text._ZN96_$LT$rustls..msgs..handshake..C*
  .text._ZN97_$LT$rustls..msgs..handshake..SupportedProtocolVersions$u20$as$u20$rustls..msgs..codec..Codec$GT$4*
+ .text._ZN98_$LT$rustls..crypto..aws_lc_rs..pq..hybrid..Hybrid$u20$as$u20$rustls..crypto..SupportedKxGroup$GT$1*
  .text._ZN98_$LT$rustls..crypto..aws_lc_rs..pq..hybrid..Hybrid$u20$as$u20$rustls..crypto..SupportedKxGroup$GT$4n*
  .text._ZN98_$LT$rustls..msgs..handshake..NewSessionTicketExtensions$u20$as$u20$rustls..msgs..codec..Codec$GT$6*
  .text._ZN98_$LT$rustls..t*
@@ -3090,7 +3150,6 @@ SECTIONS {
  .text.unlikely._RNvMs0*
  .text.unlikely._RNvMs3_NtCslNYArtu3iFV_5alloc7raw_vecINtB5_6RawVecINtNtB*
  .text.unlikely._RNvMs4_NtCslNYArtu3iFV_5alloc7raw_vecN*
- .text.unlikely._RNvNtNtCsjrHSEGnQ3l9_3std6thread7*
 )
 *.std_detect.*(
  .text._RNvNtNtNtCs*
@@ -3333,7 +3392,7 @@ SECTIONS {
  .text._ZN68_$LT$aw*
  .text._ZN9aws_lc_rs2ec8k*
  .text._ZN9aws_lc_rs6digest3sha13sha2*
- .text._ZN9aws_lc_rs8evp_pkey9*
+ .text._ZN9aws_lc_rs8*
 )
 *.clap_builder.*(
  .text._ZN102_$LT$core..iter..adapters..map..Map$LT$I$C$F$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$4fold17h*
@@ -3515,7 +3574,6 @@ SECTIONS {
  .text._ZN4core3ptr38*
  .text._ZN4core3ptr39*
  .text._ZN4core3ptr429*
- .text._ZN4core3ptr56drop_in_place$LT$$*
  .text._ZN4core3ptr61drop_in_place$LT$pintle_a*
  .text._ZN4core3ptr66*
  .text._ZN4core3ptr69*
@@ -3626,8 +3684,6 @@ SECTIONS {
  .text._ZN5alloc11collections5btree4node210Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Mut$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..Edge$GT$16insert_recursing17h*
  .text._ZN5alloc11collections5btree4node210Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Mut$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..Edge$GT$6insert17h*
  .text._ZN5alloc11collections5btree8navigate263_$LT$impl$u20$alloc..collections..btree..node..Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Dying$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..Edge$GT$$GT$16deallocating_end17h*
- .text._ZN5alloc11collections5btree8navigate263_$LT$impl$u20$alloc..collections..btree..node..Handle$LT$alloc..collections..btree..node..NodeRef$LT$alloc..collections..btree..node..marker..Dying$C$K$C$V$C$alloc..collections..btree..node..marker..Leaf$GT$$C$alloc..collections..btree..node..marker..Edge$GT$$GT$17deallocating_next17h*
- .text._ZN5alloc11collections5btree8navigate39LazyLeafRange$LT$BorrowType$C$K$C$V$GT$10init_front17h*
  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9do*
  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
  .text._ZN5alloc4sync17*
@@ -3681,7 +3737,7 @@ SECTIONS {
  .text._ZN5alloc5boxed16Box$LT$T$C$A$GT$13new_uninit_in17h*
  .text._ZN99_$LT$alloc..collections..btree..map..BTreeMap$LT$K$C$V$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
  .text._ZN99_$LT$alloc..collections..btree..map..IntoIter$LT$K$C$V$C$A$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
- .text._ZN9hashbrown3raw13RawTableInner16*
+ .text._ZN9hashbrown3raw13RawTableInner16drop_inner_table17h*
 )
 *.pintle_patch.*(
  .text._ZN12pintle_patch6fields3key5*
@@ -3717,7 +3773,7 @@ SECTIONS {
  .text._ZN4core3ptr137drop_in_place$LT$a*
  .text._ZN4core3ptr137drop_in_place$LT$l*
  .text._ZN4core3ptr138drop_in_place$LT$a*
- .text._ZN4core3ptr177drop_in_place$LT$l*
+ .text._ZN4core3ptr177*
  .text._ZN4core3ptr190*
  .text._ZN4core3ptr191*
  .text._ZN4core3ptr44drop_in_place$LT$pintle_a*
@@ -3736,7 +3792,7 @@ SECTIONS {
  .text._ZN4core3ptr96drop_in_place$LT$core..o*
  .text._ZN4core3ptr97drop_in_place$LT$core..o*
  .text._ZN4core3ptr99drop_in_place$LT$alloc..vec..Vec$LT$alloc..sync..Arc$LT$pintle_r*
- .text._ZN5alloc11collections5btree3m*
+ .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$C$V$C$A$GT$10dying_next17h*
  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
  .text._ZN8arc_swap4debt4D*
 )
@@ -3778,8 +3834,6 @@ SECTIONS {
  .text._ZN4core3ptr58drop_in_place$LT$p*
  .text._ZN5alloc11collections5btree3map25IntoIter$LT$K$C$V$C$A$GT$10dying_next17h*
  .text._ZN5alloc4sync16Arc$LT$T$C$A$GT$9drop_slow17h*
- .text._ZN5tokio7runtime4task3raw21drop_join_handle_slow17h*
- .text._ZN5tokio7runtime4task3raw7dealloc17h*
  .text._ZN65_$LT$pintle_store..error..Error$u20$as$u20$core..c*
  .text._ZN70_$LT$pi*
  .text._ZN88_$LT$pintle_store..backend..memory..Memory$u20$as$u20$pintle_store..backend..Backend$GT$6*
@@ -3873,6 +3927,7 @@ SECTIONS {
  .text._RNvXsc_NtNt*
  .text.unlikely._RINvMNtNtCsjrHSEGnQ3l9_3std4sync9once_lockINtB3_8OnceLockINtNtB5_14reentrant_lock13ReentrantLockINtNtCsgEmfK2I1SDS_4core4cell7RefCellINtNtNtNtB7_2io8buffered10linewriter10LineWriterNtNtB2e_5stdio9StdoutRawEEEE10initializeNCINvB2_11get_or_initNCNvB2V_7*
  .text.unlikely._RNvMs3_NtCslNYArtu3iFV_5alloc7raw_vecINtB5_6RawVecINtNtCs4X4t9plMPHF_9addr2line8function15*
+ .text.unlikely._RNvNtNtCsjrHSEGnQ3l9_3std6thread7*
 )
 *.tempfile.*(
  .text._ZN64_$LT$te*
