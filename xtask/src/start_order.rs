@@ -24,6 +24,7 @@ const UNTRACED: &str = "*aws_lc_sys*(.text .text.*_words52 .text.*RSAZ_* .text.*
 *.parking_lot*(.text.*)
 *.tokio.*(.text.*5tokio7runtime*)
 *(.text.*4core4hash* .text.*core..hash..* .text.*binary_heap* .text.*thread_local* .text.*arc_swap*)
+*(.text.*drop_join_handle_slow* .text.*4task3raw7dealloc*)
 *(.text.*5hyper5error* .text.*std..io..error..* .text.*SocketAddrV6* .text.*Ipv6Addr*)";
 /// Long enough for the server to renew its lease.
 const IDLE: Duration = Duration::from_secs(12);
