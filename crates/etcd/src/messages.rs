@@ -30,7 +30,10 @@ impl Keys {
 
     fn write(&self, out: &mut Vec<u8>) {
         write_bytes(out, 1, &self.0);
-        write_bytes(out, 2, &self.1);
+        // etcd takes an end that is present and empty for no end, and visits every later key.
+        if !self.1.is_empty() {
+            write_bytes(out, 2, &self.1);
+        }
     }
 }
 
@@ -169,5 +172,16 @@ impl<'a> Notice<'a> {
             (_, 0) => Notice::Cancelled(String::from_utf8_lossy(parts.bytes(6)?).into_owned()),
             (_, oldest) => Notice::Compacted(oldest),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_of_one_key_has_no_end() {
+        assert_eq!(repeated(&range(&Keys::one("/a"), 1, 0), 2).unwrap(), [b""; 0]);
+        assert_eq!(repeated(&range(&Keys::below("/a"), 1, 0), 2).unwrap(), [b"/a0"]);
     }
 }
